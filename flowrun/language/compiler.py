@@ -2,11 +2,21 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Protocol, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Protocol
 
 from pydantic import ValidationError
 
+from flowrun.language.annotations import (
+    alternatives,
+    file_named,
+    given_options,
+    held_by,
+    is_model,
+    mode_of,
+    option_fields,
+    takes_text,
+)
 from flowrun.language.complaints import UNKNOWN, complaints
 from flowrun.language.errors import FlowError, Problem, choices_hint, in_words
 from flowrun.language.expressions.template import Mode, Template, is_template
@@ -95,29 +105,27 @@ class Compiler:
         return plan.value if isinstance(plan, Constant) else None
 
     def value(self, part: Part, annotation: Any, place: Place, owner: str = "") -> Plan:
-        kinds = _alternatives(annotation)
+        kinds = alternatives(annotation)
         if is_null(part) and NoneType in kinds:
             return Constant(None)
         kinds = [kind for kind in kinds if kind is not NoneType]
         if special := self._special(part, kinds[0], place):
             return special
-        takes_text = any(kind in (str, Woven) or get_origin(kind) is Literal for kind in kinds)
-        takes_text = takes_text and kinds != [Woven, Any]
-        if takes_text and isinstance(part, Entries) and list(part.values) == ["file"]:
-            return self._from_file(part.values["file"], kinds, place)
-        model = next((kind for kind in kinds if _is_model(kind)), None)
+        if takes_text(kinds) and (path := file_named(part)):
+            return self._from_file(path, kinds, place)
+        model = next(filter(is_model, kinds), None)
         if isinstance(part, Scalar):
             if model and model.shorthand:
                 return self._model(part, model, place, owner)
             # One text may stand for a list of them.
-            takes_text = takes_text or [str] in (_alternatives(_inner(k, list)) for k in kinds)
-            return self._scalar(part, kinds, place, as_text=takes_text)
+            as_text = takes_text(kinds) or alternatives(held_by(kinds, list)) == [str]
+            return self._scalar(part, kinds, place, as_text=as_text)
         if isinstance(part, Listing):
             return self._listing(part, kinds, place, owner)
         assert isinstance(part, Entries)
         if model:
             return self._model(part, model, place, owner)
-        inner = next((found for kind in kinds if (found := _inner(kind, dict))), Any)
+        inner = held_by(kinds, dict)
         return mapping_plan(
             [
                 (
@@ -129,8 +137,8 @@ class Compiler:
         )
 
     def _listing(self, part: Listing, kinds: list[Any], place: Place, owner: str) -> Plan:
-        inner: Any = next((found for kind in kinds if (found := _inner(kind, list))), Any)
-        apart = _is_model(inner) and inner.concurrent
+        inner = held_by(kinds, list)
+        apart = is_model(inner) and inner.concurrent
         places = [
             replace(place.seeing() if apart else place, label=f"{place.label}{index}/")
             for index in range(len(part.items))
@@ -151,7 +159,7 @@ class Compiler:
         if kind is Deferred:
             return Constant(Deferred(self.value(part, Any, place)))
         if kind is DeferredText:
-            if not isinstance(part, Scalar) and list(getattr(part, "values", ())) != ["file"]:
+            if not isinstance(part, Scalar) and not file_named(part):
                 return self.report(part, "this option must be text", "Put it in quotes.")
             return Constant(DeferredText(self.value(part, str, place)))
         if kind is Condition:
@@ -177,8 +185,7 @@ class Compiler:
                 f'Put it in quotes: "{scalar.text}{rest}". For a comment, put a space after the #.',
             )
         if is_template(scalar.text):
-            mode: Mode = "woven" if Woven in kinds else "text" if kinds == [str] else "value"
-            return self._template(scalar, "body" if kinds == [Woven, Any] else mode, place)
+            return self._template(scalar, mode_of(kinds), place)
         if is_null(scalar) or not as_text:
             return Constant(scalar.value)
         return Constant(Woven((Raw(scalar.text),)) if Woven in kinds else scalar.text)
@@ -201,15 +208,12 @@ class Compiler:
         return template
 
     def _model(self, part: Part, model: type[NodeOptions], place: Place, owner: str) -> Plan:
-        fields = {spec.alias or name: spec for name, spec in model.model_fields.items()}
-        if model.shorthand and (model.is_only_shorthand or _is_bare(part)):
-            given = {model.shorthand: part}
-        elif isinstance(part, Entries) or is_null(part):
-            given = self._given(part, model, list(fields), owner)
-        else:
+        fields, given = option_fields(model), given_options(part, model)
+        if given is None:
             return self.report(
                 part, f"{owner} takes a mapping of options", choices_hint("", fields, "options")
             )
+        self._refuse_wrong_keys(part, given, model, owner)
         self._refuse_constant_keys(given, model)
         item = given.get("as")
         item_names = [
@@ -229,10 +233,10 @@ class Compiler:
                 entries.append((Constant(key), Broken()))
         return mapping_plan(entries)
 
-    def _given(
-        self, part: Part, model: type[NodeOptions], known: list[str], owner: str
-    ) -> dict[str, Part]:
-        given = part.values if isinstance(part, Entries) else {}
+    def _refuse_wrong_keys(
+        self, part: Part, given: dict[str, Part], model: type[NodeOptions], owner: str
+    ) -> None:
+        known = option_fields(model)
         unknown = [key for key in given if key not in known]
         for key in unknown:
             assert isinstance(part, Entries)
@@ -246,11 +250,10 @@ class Compiler:
             if len(present) > 1:
                 self.report(given[present[1]], f"{owner} takes only one of {in_words(present)}")
             elif not present and not unknown and group in model.one_of:
-                self.report(part, f"{owner} needs {in_words(group, 'or')}")
+                self.report(part.heading, f"{owner} needs {in_words(group, 'or')}")
         for key, needed in model.only_with:
             if key in given and needed not in given and not unknown:
                 self.report(given[key], f'"{key}" means nothing without "{needed}"')
-        return given
 
     def _refuse_constant_keys(self, given: dict[str, Part], model: type[NodeOptions]) -> None:
         for key in model.never_constant:
@@ -269,26 +272,6 @@ def _meant(key: str, part: Part, fields: dict[str, Any]) -> bool:
     """Whether a missing option is there but misspelt, which is one mistake and not two."""
     typed = part.values if isinstance(part, Entries) else ()
     return any(f'"{key}"' in choices_hint(word, fields, "") for word in typed if word not in fields)
-
-
-def _is_bare(part: Part) -> bool:
-    return list(part.values) == ["file"] if isinstance(part, Entries) else not is_null(part)
-
-
-def _is_model(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, NodeOptions)
-
-
-def _alternatives(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Annotated:
-        return _alternatives(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [kind for member in get_args(annotation) for kind in _alternatives(member)]
-    return [annotation]
-
-
-def _inner(kind: Any, container: type) -> Any:
-    return get_args(kind)[-1] if get_origin(kind) is container else None
 
 
 def _known(plan: Plan) -> Any:

@@ -56,7 +56,8 @@ def _problem(path: str, owner: str, alternatives: list[ErrorDetails], part: Part
     details = next((d for d in alternatives if d["type"] not in _EXPECTED), alternatives[0])
     kind, value, hint = details["type"], details["input"], None
     if kind == "missing":
-        message = f'{owner} needs the option "{path}"'
+        message, part = f'{owner} needs the option "{path}"', part.heading
+        hint = f"Add `{details['loc'][-1]}:` under it."
     elif kind in _EXPECTED:
         expected = " or ".join(dict.fromkeys(_EXPECTED[d["type"]] for d in alternatives))
         message = f'"{path}" must be {expected}, not {_shown(value)}'

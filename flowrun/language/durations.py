@@ -14,6 +14,12 @@ _PART = r"(\d{1,9}(?:\.\d+)?) ?(ms|[smhdw])"
 _WHOLE = re.compile(rf"(?:{_PART} ?)+")
 
 
+class DurationText(str):
+    """A duration as a flow gives it."""
+
+    pattern = f"^{_WHOLE.pattern}$"
+
+
 def parse_duration(text: Any) -> float:
     """The duration in seconds."""
     if not isinstance(text, str) or not _WHOLE.fullmatch(text.strip()):
@@ -39,4 +45,4 @@ def duration_text(seconds: float) -> str:
     return f"{seconds * 1000:.0f}ms"
 
 
-Duration = Annotated[float, BeforeValidator(parse_duration)]
+Duration = Annotated[float, BeforeValidator(parse_duration, DurationText)]

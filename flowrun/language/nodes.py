@@ -54,14 +54,16 @@ class NodeOutput(BaseModel):
 
 
 # Null is no items: it is what a step that did not run yields, and what Airtable gives for none.
-Items = Annotated[list[Any], BeforeValidator(lambda value: [] if value is None else value)]
+Items = Annotated[
+    list[Any], BeforeValidator(lambda value: [] if value is None else value, list[Any] | None)
+]
 
 
 def one_or_more(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Texts = Annotated[list[str], BeforeValidator(one_or_more)]
+Texts = Annotated[list[str], BeforeValidator(one_or_more, str | list[str])]
 
 
 class BatchOptions(NodeOptions):

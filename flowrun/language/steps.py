@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from flowrun.language.annotations import option_fields
 from flowrun.language.compiler import Compiler, Place
 from flowrun.language.durations import Duration
 from flowrun.language.errors import Problem, did_you_mean, in_words
@@ -176,8 +177,7 @@ class StepReader:
     def _stray_key(self, key: str, node: Node[Any, Any] | None) -> tuple[str, str]:
         if node is None:
             return f'there is no node "{key}"', did_you_mean(key, [*self._catalog, *_MODIFIERS])
-        options = [field.alias or name for name, field in node.options.model_fields.items()]
-        if key in options:
+        if key in option_fields(node.options):
             return f'"{key}" is an option of {node.name}', f"Indent it under {node.name}."
         hint = (
             f"{did_you_mean(key, _MODIFIERS)} Beside its node a step takes {in_words(_MODIFIERS)}."

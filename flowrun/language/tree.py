@@ -40,6 +40,11 @@ class Part:
         rest = self.source.line(self.line)[self.column :].rstrip()
         return self.source.position(self.line, self.column, len(rest))
 
+    @property
+    def heading(self) -> "Part":
+        """What to point at when something is missing from it."""
+        return self
+
 
 @dataclass(slots=True, eq=False)
 class Scalar(Part):
@@ -96,11 +101,16 @@ class Listing(Part):
 class Entries(Part):
     values: dict[str, Part]
     keys: dict[str, Scalar]
+    under: Scalar | None = None  # the key whose value it is
+
+    @property
+    def heading(self) -> Part:
+        return self.under or self
 
     def only(self, names: Any) -> "Entries":
         """The same mapping with just the keys that are in `names`."""
         values = {key: value for key, value in self.values.items() if key in names}
-        return Entries(self.source, self.line, self.column, values, self.keys)
+        return Entries(self.source, self.line, self.column, values, self.keys, self.under)
 
 
 def is_null(part: Part) -> bool:

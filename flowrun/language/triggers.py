@@ -23,10 +23,13 @@ def _path(path: str) -> str:
 
 
 Secret = Annotated[str, Field(min_length=1)]
+_Upper = Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]
+_Lower = Literal["get", "post", "put", "patch", "delete", "head", "options"]
 Method = Annotated[
-    Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"],
-    BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name),
+    _Upper,
+    BeforeValidator(lambda name: name.upper() if isinstance(name, str) else name, _Upper | _Lower),
 ]
+_SlackEvent = Literal["message", "app_mention"]
 
 
 class Hmac(NodeOptions):
@@ -58,15 +61,17 @@ class Webhook(NodeOptions):
     path: Annotated[str, AfterValidator(_path)] | None = Field(
         None, description="Default: the flow's name."
     )
-    methods: Annotated[list[Method], BeforeValidator(one_or_more)] = Field(["POST"], min_length=1)
+    methods: Annotated[list[Method], BeforeValidator(one_or_more, Method | list[Method])] = Field(
+        ["POST"], min_length=1, description="The HTTP methods that it takes."
+    )
     dedupe: DeferredText | None = Field(None, description="Events with one key start one run.")
     verify: Verify | None = None
 
 
 class Slack(NodeOptions):
-    events: Annotated[list[Literal["message", "app_mention"]], BeforeValidator(one_or_more)] = (
-        Field(["message", "app_mention"], min_length=1)
-    )
+    events: Annotated[
+        list[_SlackEvent], BeforeValidator(one_or_more, _SlackEvent | list[_SlackEvent])
+    ] = Field(["message", "app_mention"], min_length=1, description="Which events start it.")
 
 
 class Chat(NodeOptions):

@@ -46,6 +46,7 @@ class Woven:
 
     pieces: tuple[Any, ...]
     origins: tuple[Origin, ...] = ()  # one a piece; none if the author wrote them all
+    is_one_expression: bool = False
 
     def __str__(self) -> str:
         return "".join(map(as_text, self.pieces))

@@ -144,6 +144,8 @@ class _Reader:
                 )
             else:
                 mapping.keys[key.text], mapping.values[key.text] = key, value
+                if isinstance(value, Entries):
+                    value.under = value.under or key
         for other in merged:
             if not isinstance(other, Entries):
                 raise Problem("<< can only merge mappings", position=other.position)

@@ -68,7 +68,7 @@ class IdOptions(TableOptions):
     one_of = (("id", "ids"),)
 
     id: str = Field("", min_length=1, description="One record.")
-    ids: Annotated[Texts, BeforeValidator(lambda ids: ids or [])] = Field(
+    ids: Annotated[Texts, BeforeValidator(lambda ids: ids or [], Texts | None)] = Field(
         [], description="Several."
     )
 

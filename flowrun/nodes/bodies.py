@@ -12,12 +12,14 @@ from flowrun.language.values import Html, Raw, Woven, as_text, to_json
 def body_text(body: Woven, content_type: str) -> str:
     """A body that is one expression is sent as it is."""
     kind = content_type.partition(";")[0].strip().lower()
-    if len(body.pieces) > 1 and kind.endswith(("html", "xml")):
+    if body.is_one_expression:
+        return str(body)
+    if kind.endswith(("html", "xml")):
         return "".join(
             piece if isinstance(piece, Raw | Html) else html.escape(as_text(piece))
             for piece in body.pieces
         )
-    return _json(body) if len(body.pieces) > 1 and kind.endswith("json") else str(body)
+    return _json(body) if kind.endswith("json") else str(body)
 
 
 def _json(body: Woven) -> str:

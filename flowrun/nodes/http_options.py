@@ -65,7 +65,7 @@ class HttpOptions(NodeOptions):
     form: Parameters | None = Field(None, description="A body to send as a form.")
     body: Woven | None = Field(None, description="Text. Values are escaped in JSON and XML.")
     auth: Auth | None = Field(None, description="`basic`, `bearer` or `oauth2`.")
-    pages: Annotated[Pages | None, BeforeValidator(_pages)] = Field(
+    pages: Annotated[Pages | None, BeforeValidator(_pages, bool | Pages | None)] = Field(
         None, description="Fetch every page. The body is then the list of all their items."
     )
     allow_private: bool = Field(

@@ -26,7 +26,9 @@ class WaitOptions(NodeOptions):
     one_of = (("for", "until"),)
 
     seconds: Duration = Field(0.0, alias="for", description="It may stand straight after `wait:`.")
-    until: Annotated[datetime, BeforeValidator(_moment)] | None = Field(None, description="A time.")
+    until: Annotated[datetime, BeforeValidator(_moment, str | datetime)] | None = Field(
+        None, description="A time."
+    )
 
 
 class Wait(Node[WaitOptions, None]):

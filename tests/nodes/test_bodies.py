@@ -30,6 +30,18 @@ def test_a_page_escapes_values_once_unless_they_are_raw(serve):
     assert plain == "<p><b> &lt;b&gt; <b></p>"
 
 
+def test_a_page_that_comes_to_one_value_is_escaped_too(serve):
+    write("""
+        trigger: webhook
+        steps:
+          - respond:
+              headers: {Content-Type: text/html}
+              body: "{% if trigger.body.n %}{{ trigger.body.n }}{% endif %}"
+    """)
+
+    assert serve().post(json={"n": "<b>"}).text == "&lt;b&gt;"
+
+
 @pytest.mark.parametrize(
     ("template", "value", "sent"),
     [
@@ -38,6 +50,7 @@ def test_a_page_escapes_values_once_unless_they_are_raw(serve):
         ('{"t": {{ inputs.x }}}', '1, "admin": true', {"t": '1, "admin": true'}),
         ('{"t": {{ inputs.x }}, "u": "{{ inputs.x }}"}', [1], {"t": [1], "u": "[1]"}),
         ("{{ inputs.x }}", '{"ready": 1}', {"ready": 1}),
+        ("{% if inputs.x %}{{ inputs.x }}{% endif %}", NASTY, NASTY),
     ],
 )
 def test_json_written_as_text_stays_json(run, api, template, value, sent):

@@ -156,15 +156,16 @@ def _text(pieces: Iterator[Any]) -> str:
     return str(text) if type(text) in (Raw, Html) else text
 
 
-def _woven(pieces: Iterator[Any]) -> Woven:
+def _woven(pieces: Iterator[Any], is_one_expression: bool = False) -> Woven:
     pairs = list(pieces)
-    woven = Woven(tuple(piece for piece, _ in pairs), tuple(Origin(n) for _, n in pairs))
+    origins = tuple(Origin(number) for _, number in pairs)
+    woven = Woven(tuple(piece for piece, _ in pairs), origins, is_one_expression)
     concatenate(woven.pieces)  # refuses it if it is too large
     return woven
 
 
 def _lone_woven(pieces: Iterator[Any]) -> Woven | None:
-    woven = _woven(pieces)
+    woven = _woven(pieces, is_one_expression=True)
     return None if woven.pieces == (None,) else woven
 
 
