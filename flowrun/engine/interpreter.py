@@ -134,26 +134,29 @@ class Interpreter:
                 if not error.may_retry:
                     raise
             growing = min(_FIRST_RETRY_DELAY * 2 ** min(retry, 10), _LONGEST_RETRY_DELAY)
-            await asyncio.sleep(growing if step.retry_delay is None else step.retry_delay)
+            await self.before_retry(growing if step.retry_delay is None else step.retry_delay)
             # The steps inside must ask again just what they asked before.
             ctx.scope.variables.values["now"] = started
         return await self._within_timeout(options, ctx)
+
+    async def before_retry(self, seconds: float) -> None:
+        await asyncio.sleep(seconds)
 
     async def _within_timeout(self, options: Any, ctx: Context) -> Any:
         step = ctx.step
         ctx.visit.tries += 1
         # Cancelling would not stop a write, so its time-out is its client's own.
         if step.timeout is None or step.node.effect is Effect.WRITE:
-            return await self._run_node(options, ctx)
+            return await self.run_node(options, ctx)
         try:
             async with asyncio.timeout(step.timeout):
-                return await self._run_node(options, ctx)
+                return await self.run_node(options, ctx)
         except TimeoutError:
             raise StepError(
                 f"timed out after {duration_text(step.timeout)}", hint="Raise the step's timeout."
             ) from None
 
-    async def _run_node(self, options: Any, ctx: Context) -> Any:
+    async def run_node(self, options: Any, ctx: Context) -> Any:
         node = ctx.step.node
 
         async def run() -> Any:

@@ -48,6 +48,8 @@ class Run(Generic[Services]):
     # What nodes note for the rest of this run. A resumed run notes it again.
     notes: dict[str, Any] = field(default_factory=dict)
     last_pause: float = 0.0
+    # Whether branches take turns, so that a test comes out the same every time.
+    in_turn: bool = False
 
 
 @dataclass(slots=True)

@@ -6,27 +6,31 @@ from collections.abc import Awaitable, Callable
 from flowrun.language.errors import StepError, Suspended, Uncertain
 
 
-async def together(work: Callable[[int], Awaitable[None]], count: int, at_once: int) -> None:
+async def together(
+    work: Callable[[int], Awaitable[None]], count: int, at_once: int, *, in_turn: bool = False
+) -> None:
     """Do `work` for each index below `count`.
 
     A failure cancels nothing that has begun, so what a run writes does not depend on which branch
-    was quicker. It starts nothing more, and is raised once the rest have ended.
+    was quicker. It starts nothing more, and is raised once the rest have ended. With `in_turn`
+    the same work is done, but one piece after another.
     """
-    indexes = iter(range(count))
     failures: dict[int, Exception] = {}
+    indexes = iter(range(count))
+    first = [next(indexes) for _ in range(min(count, at_once))]
 
-    async def worker(index: int | None) -> None:
+    async def worker(index: int | None, goes_on: bool = True) -> None:
         while index is not None:
             try:
                 await work(index)
             except Exception as error:
                 failures[index] = error
-            index = None if failures else next(indexes, None)
+            index = next(indexes, None) if goes_on and not failures else None
 
-    first = [next(indexes) for _ in range(min(count, at_once))]
-    if len(first) == 1:
-        await worker(first[0])
-    elif first:
+    if in_turn or len(first) < 2:
+        for index in first:
+            await worker(index, goes_on=index == first[-1])
+    else:
         workers = [asyncio.create_task(worker(index)) for index in first]
         try:
             await asyncio.gather(*workers, return_exceptions=True)

@@ -66,6 +66,13 @@ class Problem(FlowrunError):
     """One mistake in a flow file."""
 
 
+class Doubt(Problem):
+    """A warning: something in a flow file that is legal, but probably wrong."""
+
+    def headline(self) -> str:
+        return f"warning: {super().headline()}"
+
+
 class FlowError(FlowrunError):
     """A flow cannot be loaded. It holds every problem found."""
 
@@ -163,6 +170,16 @@ class Unavailable(FlowrunError):
     def __init__(self, message: str, *, hint: str | None = None, public: str | None = None) -> None:
         super().__init__(message, hint=hint)
         self.public = public or message  # what its sender is told
+
+
+def in_reading_order(problems: Iterable[Problem]) -> list[Problem]:
+    """By file and place, each once."""
+
+    def place(problem: Problem) -> tuple[str, int, int]:
+        at = problem.position
+        return (at.file, at.line, at.column) if at else ("", 0, 0)
+
+    return sorted({str(problem): problem for problem in problems}.values(), key=place)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

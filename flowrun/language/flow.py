@@ -10,6 +10,7 @@ from flowrun.language.errors import InputError, Position, StepError
 from flowrun.language.inputs import Input, check_inputs
 from flowrun.language.nodes import Node
 from flowrun.language.plans import Condition, Deferred, Plan
+from flowrun.language.tree import Entries, Scalar
 from flowrun.language.values import Origin
 
 
@@ -86,15 +87,18 @@ class Flow:
     output: Deferred | None = None
     # What it uses, at any depth of its own steps.
     nodes: dict[str, Node[Any, Any]] = field(default_factory=dict)
-    links: list["Flow"] = field(default_factory=list)
     callees: list["Flow"] = field(default_factory=list)
     files: dict[str, str] = field(default_factory=dict)
+    # As it is written: its tree, and the flows and templates that its paths name.
+    tree: Entries | None = None
+    linked: dict[str, "Flow"] = field(default_factory=dict)
+    text_files: dict[str, Scalar] = field(default_factory=dict)
 
     def with_linked(self, *, calls_only: bool = False) -> Iterator["Flow"]:
         """This flow and every flow that it reaches, each once."""
         found = [self]
         for flow in found:
-            links = flow.callees if calls_only else flow.links
+            links = flow.callees if calls_only else flow.linked.values()
             found += [link for link in dict.fromkeys(links) if link not in found]
             yield flow
 

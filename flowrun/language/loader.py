@@ -11,7 +11,14 @@ from pydantic import Field
 
 from flowrun.language import declarations
 from flowrun.language.compiler import Compiler, Place
-from flowrun.language.errors import FlowError, Position, Problem, choices_hint, did_you_mean
+from flowrun.language.errors import (
+    FlowError,
+    Position,
+    Problem,
+    choices_hint,
+    did_you_mean,
+    in_reading_order,
+)
 from flowrun.language.flow import Flow, FlowLink, StartLink
 from flowrun.language.limits import Limits
 from flowrun.language.nodes import Catalog, NodeOptions
@@ -25,7 +32,7 @@ class _Concurrency(NodeOptions):
     key: DeferredText = Field(description="Runs with the same key go one at a time.")
 
 
-class _Heading(NodeOptions):
+class Heading(NodeOptions):
     name: str | None = Field(None, min_length=1)
     description: str | None = None
     vectors: list[str] = Field([])
@@ -34,26 +41,28 @@ class _Heading(NodeOptions):
     on_failure: StartLink | None = None
 
 
-_KEYS = (*_Heading.model_fields, "inputs", "settings", "tables", "trigger", "steps", "output")
+FLOW_KEYS = (*Heading.model_fields, "inputs", "settings", "tables", "trigger", "steps", "output")
 
 
 def load_flow(
     path: Path, catalog: Catalog, limits: Limits, read: Callable[[Path], str] | None = None
 ) -> Flow:
     """Raises `FlowError` with every problem. `read` stands in for the disk."""
+    flow, problems = read_flow(path, catalog, limits, read)
+    if flow is None or problems:
+        raise FlowError(in_reading_order(problems))
+    return flow
+
+
+def read_flow(
+    path: Path, catalog: Catalog, limits: Limits, read: Callable[[Path], str] | None = None
+) -> tuple[Flow | None, list[Problem]]:
+    """As much of the flow as can be read, and its problems. With any, it must not run."""
     project = _Project(catalog, limits, read)
     flow = project.flow(Path(os.path.abspath(path)), None)  # noqa: PTH100
     project.refuse_call_cycles()
     project.refuse_handlers_with_inputs()
-    if flow is None or project.problems:
-        unique = {str(problem): problem for problem in project.problems}
-        raise FlowError(sorted(unique.values(), key=_reading_order))
-    return flow
-
-
-def _reading_order(problem: Problem) -> tuple[str, int, int]:
-    at = problem.position
-    return (at.file, at.line, at.column) if at else ("", 0, 0)
+    return flow, project.problems
 
 
 def shown_path(path: Path) -> str:
@@ -164,11 +173,12 @@ class _FlowReader:
 
     def _read_flow(self, tree: Entries) -> None:
         flow, compiler, parts = self._flow, self._compiler, tree.values
-        for key in parts.keys() - _KEYS:
+        flow.tree = tree
+        for key in parts.keys() - FLOW_KEYS:
             compiler.report(
-                tree.keys[key], f'a flow has no key "{key}"', choices_hint(key, _KEYS, "keys")
+                tree.keys[key], f'a flow has no key "{key}"', choices_hint(key, FLOW_KEYS, "keys")
             )
-        if not parts.keys() - _KEYS and not {"steps", "output"} & parts.keys():
+        if not parts.keys() - FLOW_KEYS and not {"steps", "output"} & parts.keys():
             compiler.report(tree, "the flow has no steps", 'List them under "steps:".')
         place = Place(dict(BUILT_IN_NAMES))
         self._read_heading(tree, place)
@@ -185,10 +195,10 @@ class _FlowReader:
     def _read_heading(self, tree: Entries, place: Place) -> None:
         flow = self._flow
         # A description is for people, who may well write {{ in it.
-        keys = _Heading.model_fields.keys()
+        keys = Heading.model_fields.keys()
         if isinstance(description := tree.values.get("description"), Scalar):
             flow.description, keys = description.text.strip(), keys - {"description"}  # type: ignore[assignment]
-        if heading := self._compiler.literal(tree.only(keys), _Heading, place, "a flow"):
+        if heading := self._compiler.literal(tree.only(keys), Heading, place, "a flow"):
             flow.name = heading.name or flow.name
             flow.vectors = heading.vectors
             flow.concurrency_key = heading.concurrency and heading.concurrency.key
@@ -201,7 +211,7 @@ class _FlowReader:
         other = self._project.flow(self._beside(path), path)
         if other is None:
             return None
-        self._flow.links.append(other)
+        self._flow.linked[path.text] = other
         if is_call:
             self._flow.callees.append(other)
             self._project.calls.setdefault(self._flow, []).append((other, path))
@@ -214,7 +224,9 @@ class _FlowReader:
             return None
         self._flow.files[str(file)] = text
         source = Source(shown_path(file), text)
-        return Scalar(source, 0, 0, text.rstrip(), False, len(source.lines) - 1, 0)
+        content = Scalar(source, 0, 0, text.rstrip(), False, len(source.lines) - 1, 0)
+        self._flow.text_files[path.text] = content
+        return content
 
     def _beside(self, path: Scalar) -> Path:
         return Path(os.path.normpath(self._flow.path.parent / path.text.replace("\\", "/")))

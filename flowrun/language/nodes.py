@@ -1,6 +1,6 @@
 """What a node declares. Validation, `check` and the reference all read this one declaration."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
 from typing import Annotated, Any, ClassVar, Generic, TypeVar, get_args
 
@@ -48,6 +48,11 @@ class NodeOptions(BaseModel):
     # Whether the steps held here run beside those of the next in a list, and so cannot see them.
     concurrent: ClassVar[bool] = False
 
+    def as_given(self) -> dict[str, Any]:
+        """The options that the flow gave, by the names that it gave them."""
+        fields, given = type(self).model_fields, self.model_fields_set
+        return {fields[name].alias or name: v for name, v in vars(self).items() if name in given}
+
 
 class NodeOutput(BaseModel):
     model_config = ConfigDict(defer_build=True)
@@ -72,6 +77,8 @@ class BatchOptions(NodeOptions):
     )
 
 
+# Gives the test's answer for a step. Its argument fills the gaps in that, or stands for all of it.
+Answer = Callable[[Any], Any]
 Options = TypeVar("Options", bound=NodeOptions)
 Output = TypeVar("Output")
 
@@ -83,6 +90,8 @@ class Node(Generic[Options, Output]):
     effect: ClassVar[Effect]
     options: ClassVar[type[NodeOptions]]
     output: ClassVar[Any]
+    # Steps that show it at work, for the reference.
+    example: ClassVar[str] = ""
 
     # The services it uses, so that their settings are checked before a run starts.
     needs: ClassVar[Sequence[str]] = ()
@@ -93,14 +102,36 @@ class Node(Generic[Options, Output]):
     # Whether `run` makes its requests through `ctx.read` and `ctx.write`, each an effect of its
     # own. Otherwise the whole of `run` is one effect.
     journals_itself: ClassVar[bool] = False
+    # Whether it reaches only the tables, the vectors or the store, of which a test has its own.
+    stays_inside: ClassVar[bool] = False
+    # Whether `rehearse` takes an answer for each of its requests, and not one for the step.
+    answered_by_request: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         for base in cls.__dict__.get("__orig_bases__", ()):
             if len(arguments := get_args(base)) == 2:
                 cls.options, cls.output = arguments
+            elif arguments and isinstance(getattr(cls, "options", None), TypeVar):
+                cls.options = arguments[0]
 
     async def run(self, options: Options, ctx: Any) -> Output:
         raise NotImplementedError
+
+    def review(self, step: Any) -> Any:
+        """Look at a step before any run. Returns its value's shape, if `output` says too little."""
+
+    def writes(self, options: Options) -> bool:
+        return self.effect is Effect.WRITE
+
+    async def rehearse(self, options: Options, ctx: Any, answer: Answer) -> Output:
+        """Stand in for `run` in a test or a dry run, and ask nothing of the outside world."""
+        value: Output = answer(None)
+        return value
+
+    def shown(self, options: Options) -> dict[str, Any]:
+        """What a step asks for, as a test states it and a dry run prints it."""
+        return options.as_given()
 
 
 class BatchNode(Node[Options, Output]):

@@ -33,7 +33,7 @@ class _Retry(NodeOptions):
     delay: Duration | None = None
 
 
-class _Modifiers(NodeOptions):
+class Modifiers(NodeOptions):
     id: str | None = None
     name: str | None = None
     condition: Condition | None = Field(None, alias="if")
@@ -43,7 +43,7 @@ class _Modifiers(NodeOptions):
     idempotent: bool = False
 
 
-class _OnError(NodeOptions):
+class OnError(NodeOptions):
     one_of = (("value", "steps"),)
     per_item = ("value", "steps")
     item_names = ("error",)
@@ -53,11 +53,11 @@ class _OnError(NodeOptions):
     steps: Steps | None = None
 
 
-class _Each(NodeOptions):
+class Each(NodeOptions):
     each: Items
 
 
-_MODIFIERS = ("id", "name", "if", "retry", "timeout", "on_error", "idempotent")
+MODIFIERS = ("id", "name", "if", "retry", "timeout", "on_error", "idempotent")
 
 
 def _own_origin(node: Node[Any, Any]) -> Origin:
@@ -95,7 +95,7 @@ class StepReader:
     def recovery(self, part: Part, place: Place) -> Recovery | None:
         if isinstance(part, Entries):
             handler = self._compiler.literal(
-                part, _OnError, replace(place, label=f"{place.label}on_error/"), "on_error"
+                part, OnError, replace(place, label=f"{place.label}on_error/"), "on_error"
             )
             return Recovery(handler.steps, handler.value) if handler else None
         word = part.text if isinstance(part, Scalar) else ""
@@ -120,7 +120,7 @@ class StepReader:
         compiler = self._compiler
         self._inner = []
         around = compiler.origin
-        modifiers = compiler.literal(part.only(_MODIFIERS), _Modifiers, place, "a step")
+        modifiers = compiler.literal(part.only(MODIFIERS), Modifiers, place, "a step")
         compiler.origin = compiler.origin if "on_error" in part.values else Origin.AUTHOR
         calls_before = len(self._flow.callees)
         each, options = self._options(part.values[node.name], node, place) if node else (None, None)
@@ -159,7 +159,7 @@ class StepReader:
         )
 
     def _node(self, part: Entries) -> Node[Any, Any] | None:
-        keys = [key for key in part.values if key not in _MODIFIERS]
+        keys = [key for key in part.values if key not in MODIFIERS]
         names = [key for key in keys if key in self._catalog]
         node = self._catalog[names[0]] if names else None
         for key in keys:
@@ -176,18 +176,16 @@ class StepReader:
 
     def _stray_key(self, key: str, node: Node[Any, Any] | None) -> tuple[str, str]:
         if node is None:
-            return f'there is no node "{key}"', did_you_mean(key, [*self._catalog, *_MODIFIERS])
+            return f'there is no node "{key}"', did_you_mean(key, [*self._catalog, *MODIFIERS])
         if key in option_fields(node.options):
             return f'"{key}" is an option of {node.name}', f"Indent it under {node.name}."
-        hint = (
-            f"{did_you_mean(key, _MODIFIERS)} Beside its node a step takes {in_words(_MODIFIERS)}."
-        )
+        hint = f"{did_you_mean(key, MODIFIERS)} Beside its node a step takes {in_words(MODIFIERS)}."
         return f'a step has no key "{key}"', hint.strip()
 
     def _options(self, part: Part, node: Node[Any, Any], place: Place) -> tuple[Plan | None, Plan]:
         each = None
         if isinstance(node, BatchNode) and isinstance(part, Entries) and "each" in part.values:
-            each = self._compiler.options(part.only(["each"]), _Each, place, node.name)
+            each = self._compiler.options(part.only(["each"]), Each, place, node.name)
             part = part.only(part.values.keys() - {"each"})
             place = place.seeing("item", "loop", origin=self._compiler.origin)
         return each, self._compiler.options(part, node.options, place, node.name)

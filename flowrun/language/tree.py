@@ -75,21 +75,34 @@ class Scalar(Part):
         return self.source.line(self.end_line)[self.end_column :]
 
     def locate(self, word: str | None, line: int | None = None) -> Position:
-        """Where `word` stands in this scalar, or else its `line`, or else its start."""
+        """Where `word` stands in this scalar, or else its text's `line`, or else its start."""
+        if word and (found := self.find(word, line)):
+            return found
+        if (index := self._file_line(line)) is None:
+            return self.position
+        text = self.source.line(index)
+        return self.source.position(index, len(text) - len(text.lstrip()), len(text.strip()))
+
+    def find(
+        self, word: str, line: int | None = None, *, after_dot: bool = False
+    ) -> Position | None:
+        """The word's first place, best inside braces, and best from its text's `line` on."""
+        pattern = re.compile(rf"(?<![\w{'' if after_dot else '.'}]){re.escape(word)}(?!\w)")
+        in_braces = re.compile(r"\{[{%](?:(?![}%]\}).)*?(" + pattern.pattern + ")")
+        first = self._file_line(line) or self.line
+        for finder, group in ((in_braces, 1), (pattern, 0)):
+            for index in (*range(first, self.end_line + 1), *range(self.line, first)):
+                start = self.column if index == self.line else 0
+                if found := finder.search(self.source.line(index), start):
+                    return self.source.position(index, found.start(group), len(word))
+        return None
+
+    def _file_line(self, line: int | None) -> int | None:
+        """Only a file of its own and a `|` block keep their text's lines."""
         is_block = self.source.line(self.line)[self.column : self.column + 1] == "|"
-        if word:
-            pattern = re.compile(rf"(?<![\w.]){re.escape(word)}(?!\w)")
-            in_braces = re.compile(r"\{[{%](?:(?![}%]\}).)*?(" + pattern.pattern + ")")
-            for finder, group in ((in_braces, 1), (pattern, 0)):
-                for index in range(self.line, self.end_line + 1):
-                    start = self.column if index == self.line else 0
-                    if found := finder.search(self.source.line(index), start):
-                        return self.source.position(index, found.start(group), len(word))
         if line and (is_block or self.column == 0):
-            index = min(self.line + line - (not is_block), self.end_line)
-            text = self.source.line(index)
-            return self.source.position(index, len(text) - len(text.lstrip()), len(text.strip()))
-        return self.position
+            return min(self.line + line - (not is_block), self.end_line)
+        return None
 
 
 @dataclass(slots=True, eq=False)

@@ -12,6 +12,9 @@ from flowrun.language.nodes import NodeOptions, one_or_more
 from flowrun.language.plans import DeferredText
 
 MESSAGE_TRIGGERS = ("slack", "chat")
+SERVED_TRIGGERS = ("webhook", "schedule", "slack")
+# The paths that a server keeps for itself.
+HEALTH_PATH, SLACK_PATH = "/healthz", "/slack/events"
 
 
 def _path(path: str) -> str:

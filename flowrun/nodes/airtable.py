@@ -2,16 +2,20 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
+from hashlib import sha256
 from itertools import groupby
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BeforeValidator, Field
 from pydantic_core import from_json
 
 from flowrun.language.errors import StepError
-from flowrun.language.nodes import BatchNode, BatchOptions, Effect, Node, NodeOptions, Texts
-from flowrun.language.values import Sparse, Woven, to_json
+from flowrun.language.nodes import Answer, BatchNode, BatchOptions, Effect, Node, NodeOptions, Texts
+from flowrun.language.values import Sparse, Woven, time_text, to_json
+from flowrun.nodes.airtable_review import TableReview
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
+from flowrun.review.shapes import ANY, TEXT, Shape, list_of
 from flowrun.services.tables import protocol
 from flowrun.services.tables.protocol import Record, Table
 from flowrun.services.tables.quoting import where_formula, woven_formula
@@ -20,12 +24,17 @@ from flowrun.services.tables.quoting import where_formula, woven_formula
 _SETTLING_TIME = 60.0
 
 
+class _OnTables:
+    needs: ClassVar[Sequence[str]] = ("tables",)
+    stays_inside: ClassVar[bool] = True
+
+
 class BaseOptions(NodeOptions):
     base: str | None = Field(None, description="Default: AIRTABLE_BASE_ID.")
 
 
 class TableOptions(BaseOptions):
-    table: str = Field(min_length=1)
+    table: str = Field(min_length=1, description="Its name.")
 
     @property
     def target(self) -> Table:
@@ -45,12 +54,18 @@ class SearchOptions(TableOptions):
     limit: int | None = Field(None, ge=0, description="Default: every record that matches.")
 
 
-class Search(Node[SearchOptions, list[Record]]):
-    """Find records. Yields a list of `{id, created_time, fields}`, which may be empty."""
+class Search(_OnTables, Node[SearchOptions, list[Record]]):
+    """Find records. Yields a list, which may be empty.
+
+    A field that a record lacks reads as null.
+    """
 
     name = "airtable.search"
+    example = """
+        - id: tickets
+          airtable.search: {table: Tickets, where: {team: support, done: false}, sort: -opened}
+    """
     effect = Effect.READ
-    needs = ("tables",)
     journals_itself = True
 
     async def run(self, options: SearchOptions, ctx: Context) -> list[Record]:
@@ -63,6 +78,12 @@ class Search(Node[SearchOptions, list[Record]]):
         send = partial(ctx.services.tables.search, options.target, search)
         return _readable(await ctx.read(options, send))
 
+    def review(self, step: Review) -> Shape:
+        return TableReview(step).search()
+
+    async def rehearse(self, options: SearchOptions, ctx: Context, answer: Answer) -> list[Record]:
+        return _readable(answer(None))
+
 
 class IdOptions(TableOptions):
     one_of = (("id", "ids"),)
@@ -73,12 +94,15 @@ class IdOptions(TableOptions):
     )
 
 
-class Get(Node[IdOptions, Record | list[Record]]):
+class Get(_OnTables, Node[IdOptions, Record | list[Record]]):
     """Fetch the record with an `id`, which must exist, or those of `ids` that do, in order."""
 
     name = "airtable.get"
+    example = """
+        - id: ticket
+          airtable.get: {table: Tickets, id: recA1b2C3d4E5f6G7}
+    """
     effect = Effect.READ
-    needs = ("tables",)
     journals_itself = True
 
     async def run(self, options: IdOptions, ctx: Context) -> Record | list[Record]:
@@ -91,13 +115,25 @@ class Get(Node[IdOptions, Record | list[Record]]):
             raise StepError(f"{options.table} has no record {options.id}", status=404)
         return records[0] if options.id else records
 
+    def review(self, step: Review) -> Shape:
+        record = TableReview(step).record()
+        return record if "id" in step else list_of(record) if "ids" in step else ANY
 
-class Delete(Node[IdOptions, str | list[str]]):
+    async def rehearse(
+        self, options: IdOptions, ctx: Context, answer: Answer
+    ) -> Record | list[Record]:
+        found = answer(None)
+        return _readable(found) if isinstance(found, list) else _readable([found])[0]
+
+
+class Delete(_OnTables, Node[IdOptions, str | list[str]]):
     """Delete records. Yields the id, or the ids."""
 
     name = "airtable.delete"
+    example = """
+        - airtable.delete: {table: Tickets, id: recA1b2C3d4E5f6G7}
+    """
     effect = Effect.WRITE
-    needs = ("tables",)
     journals_itself = True
 
     async def run(self, options: IdOptions, ctx: Context) -> str | list[str]:
@@ -119,6 +155,14 @@ class Delete(Node[IdOptions, str | list[str]]):
             )
         return options.id or ids
 
+    def review(self, step: Review) -> Shape:
+        TableReview(step)
+        return TEXT if "id" in step else list_of(TEXT)
+
+    async def rehearse(self, options: IdOptions, ctx: Context, answer: Answer) -> str | list[str]:
+        deleted: str | list[str] = answer(options.id or list(dict.fromkeys(options.ids)))
+        return deleted
+
 
 class CreateOptions(TableOptions, BatchOptions):
     fields: dict[str, Any] = Field(description="The values to write, by field name.")
@@ -130,11 +174,29 @@ class CreateOptions(TableOptions, BatchOptions):
         return row
 
 
-class Create(BatchNode[CreateOptions, Record]):
+Write = TypeVar("Write", bound=CreateOptions)
+
+
+class _Writer(_OnTables, BatchNode[Write, Record]):
+    def review(self, step: Review) -> Shape:
+        return TableReview(step).write()
+
+    async def rehearse(self, options: Write, ctx: Context, answer: Answer) -> Record:
+        id = getattr(options, "id", f"rec{sha256(ctx.token().encode()).hexdigest()[:14]}")
+        record = {"id": id, "created_time": time_text(ctx.scope.now), "fields": options.row}
+        return _readable([answer(record)])[0]
+
+
+class Create(_Writer[CreateOptions]):
     """Add a record, or with `each` one an item. Yields the record, or the records."""
 
     name = "airtable.create"
-    needs = ("tables",)
+    example = """
+        - airtable.create:
+            table: Tickets
+            each: [Printer, Badge]
+            fields: {title: "{{ item }}", opened: "{{ now }}"}
+    """
 
     async def run_batch(self, batch: Sequence[CreateOptions], ctx: Context) -> list[Record]:
         def send(chunk: list[CreateOptions], once: str) -> Awaitable[list[Record]]:
@@ -147,11 +209,13 @@ class UpdateOptions(CreateOptions):
     id: str = Field(min_length=1, description="The record's id.")
 
 
-class Update(BatchNode[UpdateOptions, Record]):
+class Update(_Writer[UpdateOptions]):
     """Change the given fields of a record, and leave its others."""
 
     name = "airtable.update"
-    needs = ("tables",)
+    example = """
+        - airtable.update: {table: Tickets, id: recA1b2C3d4E5f6G7, fields: {done: true}}
+    """
     repeatable = True
 
     async def run_batch(self, batch: Sequence[UpdateOptions], ctx: Context) -> list[Record]:
@@ -166,11 +230,16 @@ class UpsertOptions(CreateOptions):
     match: Texts = Field(min_length=1, max_length=3, description="The fields that identify it.")
 
 
-class Upsert(BatchNode[UpsertOptions, Record]):
+class Upsert(_Writer[UpsertOptions]):
     """Update the record whose `match` fields have these values, or add one if there is none."""
 
     name = "airtable.upsert"
-    needs = ("tables",)
+    example = """
+        - airtable.upsert:
+            table: People
+            match: email
+            fields: {email: someone@example.com, seen: "{{ now }}"}
+    """
     repeatable = True
 
     async def run_batch(self, batch: Sequence[UpsertOptions], ctx: Context) -> list[Record]:
@@ -187,29 +256,30 @@ class Upsert(BatchNode[UpsertOptions, Record]):
         return await _in_chunks(batch, send, ctx, identity)
 
 
-class Bases(Node[BaseOptions, list[dict[str, Any]]]):
+class Bases(_OnTables, Node[BaseOptions, list[dict[str, Any]]]):
     """List the bases, each as `{id, name}`."""
 
     name = "airtable.bases"
+    example = """
+        - {id: bases, airtable.bases: {}}
+    """
     effect = Effect.READ
-    needs = ("tables",)
 
     async def run(self, options: BaseOptions, ctx: Context) -> list[dict[str, Any]]:
         return await ctx.services.tables.bases()
 
 
-class Schema(Node[BaseOptions, list[dict[str, Any]]]):
+class Schema(_OnTables, Node[BaseOptions, list[dict[str, Any]]]):
     """List a base's tables, each as `{id, name, description, fields}`."""
 
     name = "airtable.schema"
+    example = """
+        - {id: tables, airtable.schema: {}}
+    """
     effect = Effect.READ
-    needs = ("tables",)
 
     async def run(self, options: BaseOptions, ctx: Context) -> list[dict[str, Any]]:
         return await ctx.services.tables.schema(options.base)
-
-
-Write = TypeVar("Write", bound=CreateOptions)
 
 
 async def _in_chunks(
@@ -251,4 +321,4 @@ def _chunks(
 
 def _readable(records: list[Record]) -> list[Record]:
     """Airtable leaves out empty fields, so a missing one reads as null."""
-    return [{**record, "fields": Sparse(record["fields"])} for record in records]
+    return [{**record, "fields": Sparse(record["fields"] or {})} for record in records]

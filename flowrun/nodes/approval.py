@@ -2,15 +2,16 @@
 
 import re
 from contextlib import suppress
+from datetime import timedelta
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
 from flowrun.engine.host import Decision
-from flowrun.language.durations import Duration
+from flowrun.language.durations import Duration, duration_text
 from flowrun.language.errors import StepError
-from flowrun.language.nodes import Effect, Node, NodeOptions, Texts
+from flowrun.language.nodes import Answer, Effect, Node, NodeOptions, Texts
 from flowrun.language.values import Woven
 from flowrun.nodes.context import Context
 from flowrun.nodes.waits import deadline
@@ -36,32 +37,67 @@ class ApprovalOptions(NodeOptions):
 
 
 class Approval(Node[ApprovalOptions, Decision]):
-    """Wait for a named person's decision. Yields `{approved, decision, by, comment}`."""
+    """Wait for a named person's decision.
+
+    With Slack set up, each member id in `from` gets a message with buttons, or `channel` gets one.
+    Anyone with access to the state folder can decide with `flowrun runs approve ID --as NAME`, or
+    `reject`; the name is taken on trust. The first decision counts.
+    """
 
     name = "approval"
+    example = """
+        - id: verdict
+          approval: {text: "Refund 120 EUR?", from: [U012AB3CD], timeout: 2d}
+        - log: "Approved by {{ verdict.by }}"
+    """
     effect = Effect.WRITE
     needs = ("slack",)
     journals_itself = True
 
     async def run(self, options: ApprovalOptions, ctx: Context) -> Decision:
         host, slack = ctx.run.host, ctx.services.slack
-        if not all(options.people) or not str(options.text).strip():
-            raise StepError('"from" and "text" must not be empty')
-        until = await deadline(options.timeout or ctx.step.timeout or _DEFAULT_TIMEOUT, ctx)
+        _refuse_empty(options)
+        until = await deadline(_timeout(options, ctx), ctx)
         ask = partial(host.ask, ctx.key, str(options.text), options.people, until)
         approval = await ctx.write([options.text, options.people], ask, "open", repeatable=True)
         posts = await _post_buttons(options, approval, slack, ctx) if slack else []
         decision = await ctx.read(approval, partial(host.decision, approval))
         if slack:
             await _remove_buttons(options, posts, decision, slack, ctx)
-        if not decision["approved"] and options.otherwise == "stop":
-            ctx.stop(decision)
-        if not decision["approved"] and options.otherwise == "fail":
-            by = f" by {decision['by']}" if decision["by"] else ""
-            failure = StepError(f"the approval was {decision['decision']}{by}")
-            failure.may_retry = False
-            raise failure
-        return decision
+        return _act_on(decision, options, ctx)
+
+    async def rehearse(self, options: ApprovalOptions, ctx: Context, answer: Answer) -> Decision:
+        _refuse_empty(options)
+        decision: Decision = answer({"approved": True, "by": options.people[0]})
+        word = decision["decision"] or ("approved" if decision["approved"] else "rejected")
+        if word == "expired":
+            decision["by"] = None
+            ctx.scope.advance(ctx.scope.now + timedelta(seconds=_timeout(options, ctx)))
+        return _act_on({**decision, "approved": word == "approved", "decision": word}, options, ctx)
+
+    def shown(self, options: ApprovalOptions) -> dict[str, Any]:
+        timeout = {"timeout": duration_text(options.timeout)} if options.timeout else {}
+        return options.as_given() | timeout
+
+
+def _refuse_empty(options: ApprovalOptions) -> None:
+    if not all(options.people) or not str(options.text).strip():
+        raise StepError('"from" and "text" must not be empty')
+
+
+def _timeout(options: ApprovalOptions, ctx: Context) -> float:
+    return options.timeout or ctx.step.timeout or _DEFAULT_TIMEOUT
+
+
+def _act_on(decision: Decision, options: ApprovalOptions, ctx: Context) -> Decision:
+    if not decision["approved"] and options.otherwise == "stop":
+        ctx.stop(decision)
+    if not decision["approved"] and options.otherwise == "fail":
+        by = f" by {decision['by']}" if decision["by"] else ""
+        failure = StepError(f"the approval was {decision['decision']}{by}")
+        failure.may_retry = False
+        raise failure
+    return decision
 
 
 async def _post_buttons(

@@ -9,6 +9,8 @@ from flowrun.language.flow import Recovery, Steps
 from flowrun.language.nodes import Effect, Node, NodeOptions
 from flowrun.language.plans import Condition
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review, Written
+from flowrun.review.shapes import Shape, list_of, union
 
 
 class FilterOptions(NodeOptions):
@@ -21,6 +23,10 @@ class Filter(Node[FilterOptions, bool]):
     """End the enclosing list of steps, as a success, unless a condition holds."""
 
     name = "filter"
+    example = """
+        - filter: now.weekday() < 5
+        - log: It is a working day.
+    """
     effect = Effect.PURE
 
     async def run(self, options: FilterOptions, ctx: Context) -> bool:
@@ -32,10 +38,10 @@ class Filter(Node[FilterOptions, bool]):
 class Route(NodeOptions):
     at_most_one_of = (("if", "otherwise"),)
 
-    name: str | None = None
+    name: str | None = Field(None, description="A title, for people.")
     condition: Condition | None = Field(None, alias="if", description="Default: always.")
     otherwise: bool = Field(False, description="Run only if no other route matched.")
-    steps: Steps
+    steps: Steps = Field(description="What it does.")
 
 
 class RouterOptions(NodeOptions):
@@ -49,6 +55,16 @@ class Router(Node[RouterOptions, Any]):
     """Run the routes that match, in order. Yields the last value of the last one that ran."""
 
     name = "router"
+    example = """
+        - id: greeting
+          router:
+            mode: first
+            routes:
+              - if: now.hour < 12
+                steps: [set: Good morning]
+              - otherwise: true
+                steps: [set: Good afternoon]
+    """
     effect = Effect.PURE
 
     async def run(self, options: RouterOptions, ctx: Context) -> Any:
@@ -65,13 +81,23 @@ class Router(Node[RouterOptions, Any]):
                 break
         return value
 
+    def review(self, step: Review) -> Shape:
+        routes = option.items if (option := step.get("routes")) else []
+        taken = [route for route in routes if not route.entries.keys() & {"if", "otherwise"}]
+        for route in routes if taken and step.is_whole else ():
+            is_later = step.text("mode") == "first" and route.part.line > taken[0].part.line
+            if is_later or "otherwise" in route.entries:
+                message = "this route has no `if`, so it always runs and another never does"
+                step.warn(taken[0].part, message, "Give it an `if`, or `otherwise: true`.")
+        return _any_value(routes)
+
 
 class Branch(NodeOptions):
     concurrent = True
 
-    name: str | None = None
+    name: str | None = Field(None, description="A title, for people.")
     condition: Condition | None = Field(None, alias="if", description="Default: always.")
-    steps: Steps
+    steps: Steps = Field(description="What it does.")
     on_error: Recovery | None = Field(None, description="As for a step.")
 
 
@@ -82,9 +108,20 @@ class ParallelOptions(NodeOptions):
 
 
 class Parallel(Node[ParallelOptions, list[Any]]):
-    """Run branches at once. Yields each one's last value."""
+    """Run branches at once. Yields each one's last value.
+
+    When one fails, the others are finished before the step fails.
+    """
 
     name = "parallel"
+    example = """
+        - parallel:
+            - steps:
+                - {id: rates, http: "https://api.example.com/rates"}
+            - steps:
+                - {id: stock, http: "https://api.example.com/stock"}
+        - log: "{{ rates.status }} and {{ stock.status }}"
+    """
     effect = Effect.PURE
 
     async def run(self, options: ParallelOptions, ctx: Context) -> list[Any]:
@@ -106,8 +143,16 @@ class Parallel(Node[ParallelOptions, list[Any]]):
                 values[index] = await work()
 
         try:
-            await together(run_branch, len(branches), at_once=len(branches))
+            await together(run_branch, len(branches), len(branches), in_turn=ctx.run.in_turn)
         finally:
             for branch, fork in zip(branches, forks, strict=True):
                 ctx.join(fork, share=branch.steps)
         return values
+
+    def review(self, step: Review) -> Shape:
+        return list_of(_any_value(option.items if (option := step.get("branches")) else []))
+
+
+def _any_value(branches: list[Written]) -> Shape:
+    options = (branch.entries.get(key) for branch in branches for key in ("steps", "on_error"))
+    return union(option.shape for option in options if option)

@@ -1,14 +1,20 @@
 """Asking a chat model."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
-from flowrun.language.nodes import Effect, Node, NodeOptions
+from flowrun.language.errors import StepError
+from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
 from flowrun.language.values import Origin
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
+from flowrun.review.schemas import review_schema
+from flowrun.review.shapes import ANY, TEXT, Shape
 from flowrun.services.models.protocol import Prompt, Turn
+from flowrun.services.models.schemas import Schema
 
 
 def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
@@ -23,8 +29,8 @@ def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
 
 
 class Message(NodeOptions):
-    role: Literal["system", "user", "assistant"]
-    content: str
+    role: Literal["system", "user", "assistant"] = Field(description="Who says it.")
+    content: str = Field(description="What is said.")
 
 
 class CompletionOptions(NodeOptions):
@@ -36,7 +42,7 @@ class CompletionOptions(NodeOptions):
     messages: list[Message] = Field([], min_length=1, description="Each is `{role, content}`.")
     model: str | None = Field(None, description="For a server. Default: FLOWRUN_CHAT_MODEL.")
     max_tokens: int | None = Field(None, ge=1, description="The longest answer.")
-    temperature: float | None = Field(None, ge=0, le=2)
+    temperature: float | None = Field(None, ge=0, le=2, description="From 0, the steadiest, to 2.")
     answer_schema: Annotated[dict[str, Any], AfterValidator(_json_schema)] | None = Field(
         None, alias="schema", description="A JSON Schema that the answer must fit."
     )
@@ -46,6 +52,17 @@ class Completion(Node[CompletionOptions, Any]):
     """Ask a chat model. Yields its text or, with `schema`, the validated value."""
 
     name = "completion"
+    example = """
+        - id: verdict
+          completion:
+            system: Say whether the ticket is urgent.
+            prompt: The shop has been down since noon.
+            schema:
+              type: object
+              properties: {urgent: {type: boolean}}
+              required: [urgent]
+        - filter: verdict.urgent
+    """
     effect = Effect.READ
     needs = ("chat",)
     origin = Origin.STRANGER
@@ -63,3 +80,17 @@ class Completion(Node[CompletionOptions, Any]):
         answer = await ctx.read(options, partial(ctx.services.chat.complete, prompt))
         ctx.visit.tokens = (answer["input_tokens"], answer["output_tokens"])
         return answer["value"]
+
+    def review(self, step: Review) -> Shape:
+        if schema := step.get("schema"):
+            return review_schema(schema, step)
+        cure = "For an answer with fields, give the completion a `schema`."
+        return replace(TEXT, cure=cure) if step.is_whole else ANY
+
+    async def rehearse(self, options: CompletionOptions, ctx: Context, answer: Answer) -> Any:
+        value = answer(None)
+        if options.answer_schema:
+            Schema(options.answer_schema).check(value)
+        elif not isinstance(value, str):
+            raise StepError("the test's answer is not text", hint="Put it in quotes.")
+        return value

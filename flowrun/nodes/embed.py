@@ -6,6 +6,8 @@ from pydantic import Field
 
 from flowrun.language.nodes import Effect, Node, NodeOptions
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
+from flowrun.review.shapes import LIST, NUMBER, Shape, list_of
 
 
 class EmbedOptions(NodeOptions):
@@ -18,6 +20,10 @@ class Embed(Node[EmbedOptions, list[Any]]):
     """Yield a text's vector, or a list of texts' vectors in the same order."""
 
     name = "embed"
+    example = """
+        - id: meaning
+          embed: Where did I leave my keys?
+    """
     effect = Effect.READ
     needs = ("embeddings",)
 
@@ -25,3 +31,7 @@ class Embed(Node[EmbedOptions, list[Any]]):
         if isinstance(options.text, list):
             return await ctx.services.embeddings.embed(options.text)
         return (await ctx.services.embeddings.embed([options.text]))[0]
+
+    def review(self, step: Review) -> Shape:
+        text, vector = step.shape("text"), list_of(NUMBER)
+        return vector if text.is_only("text") else list_of(vector) if text.is_only("list") else LIST

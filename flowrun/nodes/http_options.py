@@ -12,25 +12,25 @@ from flowrun.nodes.headers import Headers
 
 
 class Basic(NodeOptions):
-    username: str
-    password: str = ""
+    username: str = Field(description="The user's name.")
+    password: str = Field("", description="The password.")
 
 
 class OAuth2(NodeOptions):
-    token_url: str
-    client_id: str
-    client_secret: str | None = None
+    token_url: str = Field(description="Where tokens are fetched. They are kept encrypted.")
+    client_id: str = Field(description="The client's id.")
+    client_secret: str | None = Field(None, description="The client's secret.")
     refresh_token: str | None = Field(None, description="Without one, the client's own grant.")
-    scope: str | None = None
+    scope: str | None = Field(None, description="What to ask for, separated by spaces.")
     basic: bool = Field(False, description="Send the client's credentials as a header.")
 
 
 class Auth(NodeOptions):
     one_of = (("basic", "bearer", "oauth2"),)
 
-    basic: Basic | None = None
-    bearer: str | None = Field(None, pattern=r"^\s*[!-~]+\s*$")
-    oauth2: OAuth2 | None = None
+    basic: Basic | None = Field(None, description="HTTP basic authentication.")
+    bearer: str | None = Field(None, pattern=r"^\s*[!-~]+\s*$", description="A token.")
+    oauth2: OAuth2 | None = Field(None, description="OAuth 2. Tokens are refreshed as needed.")
 
 
 class Pages(NodeOptions):
@@ -59,14 +59,15 @@ class HttpOptions(NodeOptions):
 
     url: Woven = Field(description="A value placed after the host is percent-encoded.")
     method: Method | None = Field(None, description="Default: POST with a body, else GET.")
-    headers: Headers = Field({})
+    headers: Headers = Field({}, description="By name. Null leaves one out.")
     query: Parameters = Field({}, description="A list repeats a parameter; null leaves it out.")
     json_body: Any = Field(None, alias="json", description="A body to send as JSON.")
     form: Parameters | None = Field(None, description="A body to send as a form.")
     body: Woven | None = Field(None, description="Text. Values are escaped in JSON and XML.")
-    auth: Auth | None = Field(None, description="`basic`, `bearer` or `oauth2`.")
+    auth: Auth | None = Field(None, description="Credentials.")
     pages: Annotated[Pages | None, BeforeValidator(_pages, bool | Pages | None)] = Field(
-        None, description="Fetch every page. The body is then the list of all their items."
+        None,
+        description="Fetch every page; the body is all their items. `true` follows `Link`.",
     )
     allow_private: bool = Field(
         False, description="Let a host that comes from outside the flow be a private address."

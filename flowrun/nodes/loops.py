@@ -15,6 +15,9 @@ from flowrun.language.plans import Deferred, DeferredText
 from flowrun.language.steps import RESERVED_NAMES
 from flowrun.language.values import Origin
 from flowrun.nodes.context import Context
+from flowrun.review.declared import LOOP
+from flowrun.review.options import Review
+from flowrun.review.shapes import ANY, BOOLEAN, NUMBER, Shape, list_of, mapping_of
 
 _COLLECT = "What each round adds to the result. Default: its last step's value."
 
@@ -46,9 +49,24 @@ class ForEachOptions(NodeOptions):
 
 
 class ForEach(Node[ForEachOptions, list[Any]]):
-    """Run steps for each item. Yields the collected values in order, without filtered items."""
+    """Run steps for each item. Yields the collected values in order, without filtered items.
+
+    When one item fails, those that have begun are finished before the step fails.
+
+    The marks that `once` leaves never expire. They belong to the flow's name and the step's `id`,
+    so a flow can move to another folder, and renaming either starts afresh.
+    """
 
     name = "for_each"
+    example = """
+        - id: statuses
+          for_each:
+            in: [orders, invoices]
+            as: page
+            steps:
+              - {id: answer, http: "https://example.com/{{ page }}"}
+            collect: "{{ answer.status }}"
+    """
     effect = Effect.PURE
 
     async def run(self, options: ForEachOptions, ctx: Context) -> list[Any]:
@@ -74,8 +92,18 @@ class ForEach(Node[ForEachOptions, list[Any]]):
             finally:
                 ctx.join(fork)
 
-        await together(run_item, len(items), at_once=options.concurrency)
+        await together(run_item, len(items), options.concurrency, in_turn=ctx.run.in_turn)
         return [collected[index] for index in sorted(collected)]
+
+    def review(self, step: Review) -> Shape:
+        step.see(item=step.shape("in").item, loop=LOOP)
+        return _collected(step, step.shape("in").item)
+
+
+def _collected(step: Review, without_steps: Shape) -> Shape:
+    steps = step.get("steps")
+    last = steps.if_finished if steps else without_steps
+    return list_of(step.shape("collect") if "collect" in step else last)
 
 
 async def _new_items(options: ForEachOptions, ctx: Context) -> tuple[list[Any], list[str]]:
@@ -128,6 +156,14 @@ class Repeat(Node[RepeatOptions, list[Any]]):
     """Run steps again and again, until a `filter` among them is false or `max` is reached."""
 
     name = "repeat"
+    example = """
+        - repeat:
+            max: 20
+            steps:
+              - {id: job, http: "https://api.example.com/jobs/7"}
+              - filter: job.body.state != 'done'
+              - wait: 30s
+    """
     effect = Effect.PURE
 
     async def run(self, options: RepeatOptions, ctx: Context) -> list[Any]:
@@ -143,3 +179,7 @@ class Repeat(Node[RepeatOptions, list[Any]]):
                 break
             collected.append(fork.render(options.collect) if options.collect else value)
         return collected
+
+    def review(self, step: Review) -> Shape:
+        step.see(loop=mapping_of(index=NUMBER, index0=NUMBER, first=BOOLEAN, previous=ANY))
+        return _collected(step, ANY)

@@ -7,9 +7,11 @@ from typing import Any, Literal, TypedDict
 from pydantic import Field
 
 from flowrun.language.errors import StepError
-from flowrun.language.nodes import Effect, Node, NodeOptions
+from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
+from flowrun.language.triggers import MESSAGE_TRIGGERS
 from flowrun.language.values import Woven
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
 from flowrun.services.channels.protocol import Channel, Posted, Profile
 from flowrun.services.channels.terminal import Terminal
 
@@ -31,6 +33,11 @@ class SlackPost(Node[PostOptions, Posted]):
     """Post to Slack or, with no account, to the terminal. Yields `{channel, ts}`."""
 
     name = "slack.post"
+    example = """
+        - id: post
+          slack.post: {channel: "#releases", text: Version 2 is out.}
+        - slack.post: {channel: "{{ post.channel }}", thread_ts: "{{ post.ts }}", text: Enjoy.}
+    """
     effect = Effect.WRITE
     needs = ("slack",)
     journals_itself = True
@@ -41,6 +48,10 @@ class SlackPost(Node[PostOptions, Posted]):
             conversation = message["channel"]
         return await _send(options.text, conversation, options.thread_ts or None, ctx)
 
+    async def rehearse(self, options: PostOptions, ctx: Context, answer: Answer) -> Posted:
+        posted: Posted = answer(_unsent(options.text, options.channel, ctx))
+        return posted
+
 
 class UserOptions(NodeOptions):
     shorthand = "id"
@@ -49,20 +60,28 @@ class UserOptions(NodeOptions):
 
 
 class SlackUser(Node[UserOptions, Profile]):
-    """Look up a person. Yields `{id, name, real_name, email, timezone, is_bot}`, cached."""
+    """Look up a person's profile, which is cached for ten minutes."""
 
     name = "slack.user"
+    example = """
+        - id: profile
+          slack.user: U012AB3CD
+    """
     effect = Effect.READ
     needs = ("slack",)
 
     async def run(self, options: UserOptions, ctx: Context) -> Profile:
         return await _channel(ctx, is_chat=_is_chatting(options.id, ctx)).user(options.id)
 
+    async def rehearse(self, options: UserOptions, ctx: Context, answer: Answer) -> Profile:
+        profile: Profile = answer({"id": options.id, "name": options.id, "is_bot": False})
+        return profile
+
 
 class Address(NodeOptions):
-    via: Literal["slack", "chat"]
-    channel: str
-    thread: str | None = None
+    via: Literal["slack", "chat"] = Field(description="The message's `via`.")
+    channel: str = Field(description="Its conversation.")
+    thread: str | None = Field(None, description="Its thread.")
 
 
 class ReplyOptions(NodeOptions):
@@ -82,23 +101,52 @@ class Reply(Node[ReplyOptions, Replied]):
     """Answer a message where it was written. Yields `{id, ts}`."""
 
     name = "reply"
+    example = """
+        - reply: {text: "You said: {{ trigger.text }}", thread: true}
+    """
     effect = Effect.WRITE
     needs = ("slack",)
     journals_itself = True
 
     async def run(self, options: ReplyOptions, ctx: Context) -> Replied:
-        if options.to:
-            conversation, thread = options.to.channel, options.to.thread
-        elif "to" not in options.model_fields_set and (message := _message(ctx)):
-            conversation = message["channel"]
-            thread = message["thread"] or (message["ts"] if options.thread else None)
-        else:
-            raise StepError(
-                "there is no message to reply to",
-                hint="Talk to this flow with `flowrun chat`, or give the step an address in `to`.",
-            )
-        posted = await _send(options.text, conversation, thread, ctx)
-        return {"id": f"{posted['channel']}:{posted['ts']}", "ts": posted["ts"]}
+        return _replied(await _send(options.text, *_destination(options, ctx), ctx))
+
+    def review(self, step: Review) -> None:
+        kinds = step.flow.triggers.keys()
+        if kinds and not kinds & MESSAGE_TRIGGERS and "to" not in step:
+            hint = "Give it an address in `to`. To answer a webhook, use `respond`."
+            step.warn(step.part.heading, "this flow takes no message to reply to", hint)
+
+    async def rehearse(self, options: ReplyOptions, ctx: Context, answer: Answer) -> Replied:
+        conversation, _ = _destination(options, ctx)
+        replied: Replied = answer(_replied(_unsent(options.text, conversation, ctx)))
+        return replied
+
+
+def _destination(options: ReplyOptions, ctx: Context) -> tuple[str, str | None]:
+    """The conversation and the thread."""
+    if options.to:
+        return options.to.channel, options.to.thread
+    if "to" not in options.model_fields_set and (message := _message(ctx)):
+        return message["channel"], message["thread"] or (message["ts"] if options.thread else None)
+    raise StepError(
+        "there is no message to reply to",
+        hint="Talk to this flow with `flowrun chat`, or give the step an address in `to`.",
+    )
+
+
+def _replied(posted: Posted) -> Replied:
+    return {"id": f"{posted['channel']}:{posted['ts']}", "ts": posted["ts"]}
+
+
+def _unsent(text: Woven, conversation: str, ctx: Context) -> Posted:
+    _refuse_empty(str(text).strip())
+    return {"channel": conversation, "ts": f"{ctx.scope.now.timestamp():.0f}.{ctx.visit.order:06}"}
+
+
+def _refuse_empty(content: object) -> None:
+    if not content:
+        raise StepError("the text is empty", hint="Give the step an `if`, so that it is skipped.")
 
 
 def _message(ctx: Context) -> dict[str, Any] | None:
@@ -135,6 +183,5 @@ async def _send(text: Woven, conversation: str, thread: str | None, ctx: Context
         posts.append(posted)
         # The rest of a long post goes in a thread under its beginning.
         conversation, thread = posted["channel"], thread or posted["ts"]
-    if not posts:
-        raise StepError("the text is empty", hint="Give the step an `if`, so that it is skipped.")
+    _refuse_empty(posts)
     return posts[0]

@@ -13,13 +13,18 @@ class LogOptions(NodeOptions):
     shorthand = "message"
 
     message: str | None = Field(description="It may stand straight after `log:`.")
-    level: Literal["debug", "info", "warning", "error"] = "info"
+    level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="How grave it is."
+    )
 
 
 class Log(Node[LogOptions, str]):
     """Write a line to the log. Yields the message."""
 
     name = "log"
+    example = """
+        - log: {level: warning, message: "Nothing came on {{ now | date }}"}
+    """
     effect = Effect.PURE
 
     async def run(self, options: LogOptions, ctx: Context) -> str:
@@ -40,6 +45,10 @@ class Fail(Node[FailOptions, None]):
     """Fail, with a message."""
 
     name = "fail"
+    example = """
+        - if: now.day == 31
+          fail: There is no report for the 31st.
+    """
     effect = Effect.PURE
 
     async def run(self, options: FailOptions, ctx: Context) -> None:

@@ -10,13 +10,14 @@ from flowrun.language.values import Woven
 from flowrun.nodes.bodies import body_text
 from flowrun.nodes.context import Context
 from flowrun.nodes.headers import Headers, given
+from flowrun.review.options import Review
 
 
 class RespondOptions(NodeOptions):
     shorthand = "body"
 
-    status: int = Field(200, ge=200, le=599)
-    headers: Headers = Field({})
+    status: int = Field(200, ge=200, le=599, description="The HTTP status.")
+    headers: Headers = Field({}, description="By name. Null leaves one out.")
     body: Woven | Any = Field(None, description="Text is sent as it is, anything else as JSON.")
 
 
@@ -24,6 +25,9 @@ class Respond(Node[RespondOptions, None]):
     """Answer the webhook's caller. The run goes on, and only the first answer counts."""
 
     name = "respond"
+    example = """
+        - respond: {status: 201, body: {ok: true}}
+    """
     effect = Effect.PURE
 
     async def run(self, options: RespondOptions, ctx: Context) -> None:
@@ -32,3 +36,8 @@ class Respond(Node[RespondOptions, None]):
             body = body_text(body, headers.get("content-type", ""))
         refuse_if_too_large(body, "the body", ctx.run.limits)
         ctx.run.listener.respond(options.status, headers, body)
+
+    def review(self, step: Review) -> None:
+        if step.flow.triggers and "webhook" not in step.flow.triggers:
+            hint = "Add a `webhook` trigger. To answer a message, use `reply`."
+            step.warn(step.part.heading, "this flow has no webhook to respond to", hint)

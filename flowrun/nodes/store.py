@@ -4,8 +4,10 @@ from typing import Any
 
 from pydantic import Field
 
-from flowrun.language.nodes import Effect, Node, NodeOptions
+from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
+from flowrun.review.shapes import ANY, Shape
 
 
 class GetOptions(NodeOptions):
@@ -19,6 +21,11 @@ class StoreGet(Node[GetOptions, Any]):
     """Yield the value kept under a key, or null."""
 
     name = "store.get"
+    example = """
+        - id: count
+          store.get: {key: visits, default: 0}
+    """
+    stays_inside = True
     effect = Effect.READ
     needs = ("store",)
 
@@ -28,7 +35,7 @@ class StoreGet(Node[GetOptions, Any]):
 
 
 class SetOptions(NodeOptions):
-    key: str = Field(min_length=1)
+    key: str = Field(min_length=1, description="All flows of a state folder share the keys.")
     value: Any = Field(description="Up to 1 MiB. Null removes the key.")
 
 
@@ -36,6 +43,10 @@ class StoreSet(Node[SetOptions, Any]):
     """Keep a value under a key. Yields the value."""
 
     name = "store.set"
+    example = """
+        - store.set: {key: last visit, value: "{{ now }}"}
+    """
+    stays_inside = True
     effect = Effect.WRITE
     needs = ("store",)
     repeatable = True
@@ -43,3 +54,10 @@ class StoreSet(Node[SetOptions, Any]):
     async def run(self, options: SetOptions, ctx: Context) -> Any:
         await ctx.services.store.set(options.key, options.value, once=ctx.token())
         return options.value
+
+    def review(self, step: Review) -> Shape:
+        # A time comes back as text.
+        return value if (value := step.shape("value")).is_never("time", "list", "mapping") else ANY
+
+    async def rehearse(self, options: SetOptions, ctx: Context, answer: Answer) -> Any:
+        return answer(options.value)

@@ -11,6 +11,9 @@ from flowrun.language.expressions.lists import hashable
 from flowrun.language.nodes import Effect, Items, Node, NodeOptions
 from flowrun.language.plans import Condition, Deferred, DeferredText
 from flowrun.nodes.context import Context
+from flowrun.review.declared import LOOP
+from flowrun.review.options import Review
+from flowrun.review.shapes import TEXT, Shape, list_of, mapping_of
 
 _ITEMS_BETWEEN_PAUSES = 1000
 
@@ -26,10 +29,17 @@ class Set(Node[SetOptions, Any]):
     """Yield a value."""
 
     name = "set"
+    example = """
+        - id: order
+          set: {net: 100, tax: "{{ 100 * 0.23 }}"}
+    """
     effect = Effect.PURE
 
     async def run(self, options: SetOptions, ctx: Context) -> Any:
         return options.value
+
+    def review(self, step: Review) -> Shape:
+        return step.shape("value")
 
 
 class AggregatorOptions(NodeOptions):
@@ -46,9 +56,19 @@ class AggregatorOptions(NodeOptions):
 
 
 class Aggregator(Node[AggregatorOptions, Any]):
-    """Turn a list into one text, or into another list."""
+    """Turn a list into one text, or into another list.
+
+    With `group_by` it yields a list of `{key, value}`, in the order that the keys first came.
+    """
 
     name = "aggregator"
+    example = """
+        - id: listing
+          aggregator:
+            over: [{title: Printer, open: true}, {title: Badge, open: false}]
+            where: item.open
+            text: "{{ loop.index }}. {{ item.title }}"
+    """
     effect = Effect.PURE
 
     async def run(self, options: AggregatorOptions, ctx: Context) -> Any:
@@ -77,3 +97,12 @@ class Aggregator(Node[AggregatorOptions, Any]):
         if options.group_by:
             return [{"key": key, "value": gathered(values)} for key, values in groups.values()]
         return gathered(groups[None][1] if groups else [])
+
+    def review(self, step: Review) -> Shape:
+        item = step.shape("over").item
+        step.see(item=item, loop=LOOP)
+        value = (
+            TEXT if "text" in step else list_of(step.shape("value") if "value" in step else item)
+        )
+        is_grouped = "group_by" in step
+        return list_of(mapping_of(key=step.shape("group_by"), value=value)) if is_grouped else value

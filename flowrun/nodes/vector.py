@@ -8,9 +8,11 @@ from typing import Any
 from pydantic import Field
 from pydantic_core import from_json
 
-from flowrun.language.nodes import BatchNode, BatchOptions, Effect, Node, NodeOptions, Texts
+from flowrun.language.errors import choices_hint
+from flowrun.language.nodes import Answer, BatchNode, BatchOptions, Effect, Node, NodeOptions, Texts
 from flowrun.language.values import to_json
 from flowrun.nodes.context import Context
+from flowrun.review.options import Review
 from flowrun.services.vectors.protocol import Match, Vector
 
 _FILTER = "Which vectors, by their metadata, in Pinecone's filter language."
@@ -21,7 +23,7 @@ class NamespaceOptions(NodeOptions):
 
 
 class QueryOptions(NamespaceOptions):
-    vector: list[float] = Field(min_length=1)
+    vector: list[float] = Field(min_length=1, description="What `embed` yields for one text.")
     top_k: int = Field(10, ge=1, le=10_000, description="How many matches, at most.")
     filter: dict[str, Any] | None = Field(None, description=_FILTER)
 
@@ -30,6 +32,12 @@ class Query(Node[QueryOptions, list[Match]]):
     """Find the nearest vectors. Yields a list of `{id, score, metadata}`, best first."""
 
     name = "vector.query"
+    example = """
+        - {id: meaning, embed: "Where are my keys?"}
+        - id: nearest
+          vector.query: {namespace: notes, vector: "{{ meaning }}", top_k: 3}
+    """
+    stays_inside = True
     effect = Effect.READ
     needs = ("vectors",)
 
@@ -38,9 +46,12 @@ class Query(Node[QueryOptions, list[Match]]):
             options.namespace, options.vector, options.top_k, options.filter
         )
 
+    def review(self, step: Review) -> None:
+        _review_namespace(step)
+
 
 class UpsertOptions(NamespaceOptions, BatchOptions):
-    id: str = Field(min_length=1)
+    id: str = Field(min_length=1, description="Any text that tells it from the others.")
     values: list[float] = Field(min_length=1, description="The vector.")
     metadata: dict[str, Any] | None = Field(
         None, description="Text, numbers, true or false, and lists of text."
@@ -51,6 +62,11 @@ class Upsert(BatchNode[UpsertOptions, str]):
     """Store a vector, replacing any with its id. Yields the id or, with `each`, the ids."""
 
     name = "vector.upsert"
+    example = """
+        - {id: meaning, embed: The keys are in the drawer.}
+        - vector.upsert: {namespace: notes, id: keys, values: "{{ meaning }}"}
+    """
+    stays_inside = True
     needs = ("vectors",)
     repeatable = True
 
@@ -67,6 +83,12 @@ class Upsert(BatchNode[UpsertOptions, str]):
             ctx.services.remember("vectors")
         return [each.id for each in batch]
 
+    def review(self, step: Review) -> None:
+        _review_namespace(step)
+
+    async def rehearse(self, options: UpsertOptions, ctx: Context, answer: Answer) -> str:
+        return str(answer(options.id))
+
 
 def _vector(options: UpsertOptions) -> Vector:
     metadata = from_json(to_json(options.metadata or {}))
@@ -76,7 +98,7 @@ def _vector(options: UpsertOptions) -> Vector:
 class DeleteOptions(NamespaceOptions):
     one_of = (("ids", "filter"),)
 
-    ids: Texts | None = None
+    ids: Texts | None = Field(None, description="Which vectors, by their ids.")
     filter: dict[str, Any] = Field({}, min_length=1, description=_FILTER)
 
 
@@ -84,6 +106,10 @@ class Delete(Node[DeleteOptions, None]):
     """Delete vectors, by their ids or by a filter."""
 
     name = "vector.delete"
+    example = """
+        - vector.delete: {namespace: notes, filter: {room: hall}}
+    """
+    stays_inside = True
     effect = Effect.WRITE
     needs = ("vectors",)
     repeatable = True
@@ -98,3 +124,13 @@ class Delete(Node[DeleteOptions, None]):
             chunk = ids[start : start + vectors.delete_batch_size]
             send = partial(delete, ids=chunk, once=ctx.token(str(start)))
             await ctx.write([options.namespace, chunk], send, str(start))
+
+    def review(self, step: Review) -> None:
+        _review_namespace(step)
+
+
+def _review_namespace(step: Review) -> None:
+    declared, option = step.flow.vectors, step.get("namespace")
+    if declared and option and (name := option.shape.text) and name not in declared:
+        hint = choices_hint(name, declared, "declared ones")
+        step.warn(option.part, f'the namespace "{name}" is not under `vectors`', hint)

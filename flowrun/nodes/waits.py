@@ -1,14 +1,14 @@
 """Letting time pass."""
 
 import time
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from flowrun.language.durations import Duration
-from flowrun.language.nodes import Effect, Node, NodeOptions
+from flowrun.language.durations import Duration, duration_text
+from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
 from flowrun.nodes.context import Context
 
 
@@ -27,7 +27,7 @@ class WaitOptions(NodeOptions):
 
     seconds: Duration = Field(0.0, alias="for", description="It may stand straight after `wait:`.")
     until: Annotated[datetime, BeforeValidator(_moment, str | datetime)] | None = Field(
-        None, description="A time."
+        None, description="A time, with its zone."
     )
 
 
@@ -35,12 +35,24 @@ class Wait(Node[WaitOptions, None]):
     """Go on later. The wait survives restarts, and holds no memory meanwhile."""
 
     name = "wait"
+    example = """
+        - wait: 10m
+        - wait: {until: "{{ now | shift('1d') }}"}
+    """
     effect = Effect.READ
     journals_itself = True
 
     async def run(self, options: WaitOptions, ctx: Context) -> None:
         end = options.until.timestamp() if options.until else await deadline(options.seconds, ctx)
         await ctx.read(options, partial(ctx.run.host.pause, end))
+
+    async def rehearse(self, options: WaitOptions, ctx: Context, answer: Answer) -> None:
+        ctx.scope.advance(options.until or ctx.scope.now + timedelta(seconds=options.seconds))
+
+    def shown(self, options: WaitOptions) -> dict[str, Any]:
+        return (
+            {"until": options.until} if options.until else {"for": duration_text(options.seconds)}
+        )
 
 
 async def deadline(seconds: float, ctx: Context) -> float:

@@ -1,23 +1,32 @@
 """The nodes that are installed. Each module loads only when a flow uses one of its nodes."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import Any
 
 from flowrun.language.errors import ConfigError
 from flowrun.language.nodes import Catalog, Node
+from flowrun.runtime.plugins import PROJECT_FILE, checked_node, project_nodes
+from flowrun.services.environment import nearest
 
 
 class _Installed(Mapping[str, Node[Any, Any]]):
     def __init__(self) -> None:
-        self._entries = {entry.name: entry for entry in entry_points(group="flowrun.nodes")}
+        self._entries: dict[str, list[EntryPoint]] = {}
+        for entry in entry_points(group="flowrun.nodes"):
+            self._entries.setdefault(entry.name, []).append(entry)
         self._nodes: dict[str, Node[Any, Any]] = {}
 
     def __getitem__(self, name: str) -> Node[Any, Any]:
         if name not in self._nodes:
-            entry = self._entries[name]
+            entry, *rivals = self._entries[name]
             hint = f"Mend or uninstall the package that holds {entry.value}."
+            if rivals:
+                both = f"{entry.value} and {rivals[0].value}"
+                raise ConfigError(f"{both} are both the node {name}", hint="Uninstall one plug-in.")
             try:
                 node = entry.load()()
             except Exception as error:
@@ -26,7 +35,7 @@ class _Installed(Mapping[str, Node[Any, Any]]):
                 ) from error
             if not isinstance(node, Node) or getattr(node, "name", None) != name:
                 raise ConfigError(f'{entry.value} is not a Node named "{name}"', hint=hint)
-            self._nodes[name] = node
+            self._nodes[name] = checked_node(node, entry.value)
         return self._nodes[name]
 
     def __contains__(self, name: object) -> bool:
@@ -42,3 +51,11 @@ class _Installed(Mapping[str, Node[Any, Any]]):
 @cache
 def installed_nodes() -> Catalog:
     return _Installed()
+
+
+def nodes_near(folder: Path) -> Catalog:
+    """With those of the project that the folder belongs to."""
+    project = nearest(PROJECT_FILE, folder)
+    if project is None:
+        return installed_nodes()
+    return ChainMap(project_nodes(project, installed_nodes()), installed_nodes())  # type: ignore[arg-type]

@@ -1,43 +1,67 @@
-"""Finding the flows among the files and folders that a person names."""
+"""Finding the flows, and their tests, among the files and folders that a person names."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
 from pathlib import Path
 
 from flowrun.language.errors import InputError
+from flowrun.language.loader import FLOW_KEYS
 
-_FLOW_KEY = re.compile(rb"^(\xef\xbb\xbf)?\W?(steps|trigger|output)\W?\s*:", re.MULTILINE)
+ENDINGS = (".yaml", ".yml")
+
+_TOP_KEY = re.compile(r"""^(?:[ ]*|\{)["']?([\w-]+)["']?[ ]*:""", re.MULTILINE)
+# Build pipelines have `steps` too.
+_OF_OTHER_TOOLS = {"apiVersion", "kind", "jobs", "stages", "pool", "substitutions", "images"}
 
 
 def flow_files(paths: Iterable[Path]) -> list[Path]:
-    """A file counts as a flow. In a folder, tests, hidden files and other YAML do not."""
+    """A file counts as a flow, unless it is a test. In a folder, other YAML does not either."""
     files: dict[Path, Path] = {}
-    for path in paths:
-        found = _flows_in(path) if path.is_dir() else [path]
+    named = list(paths)
+    for path in named:
+        found = _yaml_in(path, _may_be_flow) if path.is_dir() else [path]
         if not found:
             raise InputError(
                 f"there is no flow in {path}", hint="A flow is a .yaml file with `steps:`."
             )
         for file in found:
-            files.setdefault(file.resolve(), file)
+            if not is_test(file):
+                files.setdefault(file.resolve(), file)
+    if not files:
+        raise InputError(f"{named[0]} is a test, not a flow", hint="Run it with `flowrun test`.")
     return list(files.values())
 
 
-def _flows_in(folder: Path) -> list[Path]:
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in (".yaml", ".yml")
-        and not file.stem.endswith(".test")
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-        and _may_be_flow(file)
-    ]
+def tests_in(folder: Path) -> list[Path]:
+    return _yaml_in(folder, is_test)
+
+
+def is_test(file: Path) -> bool:
+    return file.stem.lower().endswith(".test")
+
+
+def _yaml_in(top: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+    found = []
+    for folder, folders, names in os.walk(top):
+        is_installed = "pyvenv.cfg" in names or Path(folder).name == "node_modules"
+        folders[:] = [] if is_installed else [n for n in folders if not n.startswith(".")]
+        found += [Path(folder, name) for name in names if not name.startswith(".")]
+    return sorted(file for file in found if file.suffix.lower() in ENDINGS and is_wanted(file))
 
 
 def _may_be_flow(file: Path) -> bool:
-    """What cannot be read is kept, so that the loader says why."""
+    """It goes by the keys, so that a broken flow is kept and the loader says what is wrong."""
+    if is_test(file):
+        return False
     try:
-        content = file.read_bytes()
+        text = file.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
-        return not file.is_dir()
-    return b"\0" in content or bool(_FLOW_KEY.search(content))
+        return True
+    found = [(key.start(1) - key.start(), key[1]) for key in _TOP_KEY.finditer(text)]
+    keys = {key for indent, key in found if indent <= found[0][0] + 1}
+    meant = {next(iter(get_close_matches(key.lower(), FLOW_KEYS, 1, 0.8)), key) for key in keys}
+    is_mostly_ours = 2 * len(meant & set(FLOW_KEYS)) > len(meant)
+    is_flow = "steps" in keys or (is_mostly_ours and bool(meant & {"steps", "trigger", "output"}))
+    return (is_flow and not keys & _OF_OTHER_TOOLS) or "\0" in text

@@ -1,13 +1,16 @@
 """Loads flows, from their files or as a run pinned them, each with its own folder's `.env`."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from flowrun.language.errors import ConfigError, FlowError, Problem
+from flowrun.language.errors import ConfigError, Doubt, FlowError, Problem, in_reading_order
 from flowrun.language.flow import Flow
-from flowrun.language.loader import load_flow, shown_path
-from flowrun.runtime.catalog import installed_nodes
+from flowrun.language.limits import Limits
+from flowrun.language.loader import load_flow, read_flow, shown_path
+from flowrun.review.flows import FlowReview, review_flows
+from flowrun.runtime.catalog import nodes_near
 from flowrun.runtime.discovery import flow_files
 from flowrun.runtime.program import Program
 from flowrun.services.environment import Environment
@@ -16,9 +19,35 @@ from flowrun.services.hub import Services
 _VERSIONS_KEPT = 64
 
 
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """A flow as far as it could be read, with its errors and warnings."""
+
+    flow: Flow | None
+    problems: list[Problem]
+    reviews: dict[Flow, FlowReview]
+
+    @classmethod
+    def of(cls, path: Path, limits: Limits) -> "Reading":
+        flow, problems = read_flow(path, nodes_near(_folder_of(path)), limits)
+        reviews = review_flows(flow, limits) if flow else {}
+        found = [problem for review in reviews.values() for problem in review.findings.problems]
+        return cls(flow, in_reading_order([*problems, *found]), reviews)
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [problem for problem in self.problems if not isinstance(problem, Doubt)]
+
+    def sound_flow(self) -> Flow:
+        if self.flow is None or self.errors:
+            raise FlowError(self.errors)
+        return self.flow
+
+
 class Library:
     def __init__(self) -> None:
         self._services: dict[Path | None, Services] = {}
+        self._outdated: list[Services] = []
         self._current: dict[Path, Program] = {}
         self._versions: dict[str, Program] = {}
 
@@ -28,14 +57,30 @@ class Library:
             self._services[env.file] = Services(env)
         return self._services[env.file]
 
+    def read(self, path: Path) -> Reading:
+        return Reading.of(path, self.services_near(_folder_of(path)).limits)
+
     def load(self, path: Path) -> Program:
         """The flow as its files are now."""
-        services = self.services_near(Path(os.path.abspath(path)).parent)  # noqa: PTH100
-        program = Program(load_flow(path, installed_nodes(), services.limits), services)
-        for flow in program.flow.with_linked():
-            self._current.setdefault(flow.path, program.linked(flow))
+        program = Program(self.read(path).sound_flow(), self.services_near(_folder_of(path)))
+        for linked in map(program.linked, program.flow.with_linked()):
+            known = self._current.get(linked.flow.path)
+            if not known or known.files != linked.files or known.services in self._outdated:
+                self._current[linked.flow.path] = linked
         self._current[program.flow.path] = program
         return program
+
+    def reread_variables(self) -> None:
+        """Let the flows that are loaded from now on see what a `.env` file has become."""
+        for file, services in list(self._services.items()):
+            if file and (not file.is_file() or Environment.near(file.parent) != services.env):
+                self._outdated.append(self._services.pop(file))
+
+    def close_outdated(self, in_use: Collection[Services]) -> None:
+        """Free their connections and local models. No run may be under way."""
+        for services in self._outdated:
+            if services not in in_use:
+                services.close()
 
     def load_all(self, paths: Iterable[Path]) -> list[Program]:
         """The flows in these files and folders. Raises `FlowError` with the problems of all."""
@@ -52,7 +97,7 @@ class Library:
 
     def mask(self, text: str) -> str:
         """The text without the secrets of any environment in use."""
-        for services in list(self._services.values()):
+        for services in (*self._services.values(), *self._outdated):
             text = services.secrets.mask(text)
         return text
 
@@ -75,7 +120,8 @@ class Library:
     def pinned(self, path: Path, content: str) -> Program:
         services = self.services_near(path.parent)
         version = services.secrets.loads(content)
-        flow = load_flow(path, installed_nodes(), services.limits, _reader(version["files"]))
+        # It is not reviewed again: what a run began with must load under any later release.
+        flow = load_flow(path, nodes_near(path.parent), services.limits, _reader(version["files"]))
         if version["slack"] and services.slack is None:
             raise ConfigError(
                 f"this run of {shown_path(path)} posts to Slack, and SLACK_BOT_TOKEN is not set",
@@ -88,8 +134,12 @@ class Library:
             await services.drop_receipts(run_ids)
 
     def close(self) -> None:
-        for services in self._services.values():
+        for services in (*self._services.values(), *self._outdated):
             services.close()
+
+
+def _folder_of(path: Path) -> Path:
+    return Path(os.path.abspath(path)).parent  # noqa: PTH100
 
 
 def _reader(files: dict[str, str]) -> Callable[[Path], str]:

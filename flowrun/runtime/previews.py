@@ -10,13 +10,14 @@ from pydantic import BaseModel
 
 from flowrun.engine.trace import Trace, Visit
 from flowrun.language.flow import FlowLink, Recovery, Steps
+from flowrun.language.nodes import NodeOptions
 from flowrun.language.plans import Deferred
 from flowrun.language.values import Woven, as_text
 from flowrun.services.secrets import Secrets
 
 _LONGEST_TEXT, _MOST_ITEMS, _MOST_KEYS, _MOST_VALUES, _DEEPEST = 2000, 10, 30, 200, 6
-_PARTS_OF_THE_FLOW = (Steps, Deferred, Recovery)
-_CREDENTIAL = re.compile(
+PARTS_OF_THE_FLOW = (Steps, Deferred, Recovery)
+CREDENTIAL = re.compile(
     r"(proxy-)?authorization|(set-)?cookie|bearer|password|(.*[-_])?(secret|token|api[-_]?key)",
     re.IGNORECASE,
 )
@@ -69,8 +70,11 @@ class _Preview:
             return value.flow.name
         if depth > _DEEPEST or self._values_left < 0:
             return "…"
-        if isinstance(value, BaseModel):
-            value = _given_options(value)
+        if isinstance(value, NodeOptions):
+            given = value.as_given().items()
+            value = {key: item for key, item in given if not isinstance(item, PARTS_OF_THE_FLOW)}
+        elif isinstance(value, BaseModel):
+            value = dict(value)
         if isinstance(value, Mapping):
             return self._mapping(value, depth + 1)
         if isinstance(value, list | tuple):
@@ -82,7 +86,7 @@ class _Preview:
     def _mapping(self, value: Mapping[Any, Any], depth: int) -> dict[str, Any]:
         shown = {
             self._text(str(key)): (
-                "[hidden]" if item and _CREDENTIAL.fullmatch(str(key)) else self.of(item, depth)
+                "[hidden]" if item and CREDENTIAL.fullmatch(str(key)) else self.of(item, depth)
             )
             for key, item in islice(value.items(), _MOST_KEYS)
         }
@@ -93,12 +97,3 @@ class _Preview:
         if len(text) <= _LONGEST_TEXT:
             return self._secrets.mask(text)
         return f"{self._secrets.mask_start(text, _LONGEST_TEXT)}… ({len(text):,} characters)"
-
-
-def _given_options(options: BaseModel) -> dict[str, Any]:
-    fields, given = type(options).model_fields, options.model_fields_set
-    return {
-        fields[name].alias or name: value
-        for name, value in options.__dict__.items()
-        if name in given and not isinstance(value, _PARTS_OF_THE_FLOW)
-    }

@@ -5,17 +5,14 @@ from functools import partial
 
 from flowrun.language.errors import ConfigError, InputError, in_words
 from flowrun.language.loader import shown_path
+from flowrun.language.triggers import HEALTH_PATH, SERVED_TRIGGERS, SLACK_PATH
 from flowrun.runtime.program import Program
 from flowrun.runtime.worker import Worker
 from flowrun.server.app import Routes
 from flowrun.triggers.http import Answer, Handler, Refusal, Request, answer
 from flowrun.triggers.schedule import ScheduleTrigger
-from flowrun.triggers.slack import SLACK_PATH, SlackTrigger
+from flowrun.triggers.slack import SlackTrigger
 from flowrun.triggers.webhook import WebhookTrigger
-
-HEALTH_PATH = "/healthz"
-
-_SERVED = {"webhook", "schedule", "slack"}
 
 
 class Site:
@@ -25,7 +22,7 @@ class Site:
         self.services = programs[0].services
         self._programs = programs
         _refuse_two_homes(programs)
-        served = [program for program in programs if program.flow.triggers.keys() & _SERVED]
+        served = [program for program in programs if program.flow.triggers.keys() & SERVED_TRIGGERS]
         for program in served:
             _refuse_required_inputs(program)
             program.prepare()

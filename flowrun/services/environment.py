@@ -1,6 +1,7 @@
 """The variables that choose and configure services: the process's own, over a `.env` file."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -19,9 +20,7 @@ class Environment(Mapping[str, str]):
     @classmethod
     def near(cls, folder: Path) -> "Environment":
         """The process's variables, and those of the nearest `.env` from `folder` upwards."""
-        folder = folder.resolve()
-        candidates = (parent / ".env" for parent in (folder, *folder.parents))
-        return cls(os.environ, next((file for file in candidates if file.is_file()), None))
+        return cls(os.environ, nearest(".env", folder))
 
     def __getitem__(self, name: str) -> str:
         return self._values[name]
@@ -64,6 +63,20 @@ class Environment(Mapping[str, str]):
         from platformdirs import user_data_path
 
         return user_data_path("flowrun", appauthor=False)
+
+
+def nearest(name: str, folder: Path) -> Path | None:
+    """The file of this name in the folder, or in the closest one above it."""
+    folder = folder.resolve()
+    candidates = (parent / name for parent in (folder, *folder.parents))
+    return next((file for file in candidates if file.is_file()), None)
+
+
+def listed_variables(folder: Path) -> set[str]:
+    """The names in the nearest `.env` and `.env.example`, with or without a value."""
+    files = filter(None, (nearest(name, folder) for name in (".env", ".env.example")))
+    texts = (file.read_text(encoding="utf-8-sig", errors="replace") for file in files)
+    return {name for text in texts for name in re.findall(r"(?m)^(?:export )?(\w+) *=", text)}
 
 
 def _read_dotenv(file: Path) -> dict[str, str]:

@@ -17,6 +17,10 @@ _SECRET_NAME = re.compile(
 _SECRET_VALUE = re.compile(
     r"xox[a-z]-|xapp-|sk-|gh[pousr]_|github_pat_|whsec_|\w+://[^/@:]*:[^/@]+@"
 )
+KNOWN_TOKEN = re.compile(
+    r"\b(xox[a-z]-|xapp-|sk-|[sr]k_live_|gh[pousr]_|github_pat_|whsec_|pcsk_)[\w-]{16,}"
+    r"|\bpat\w{14}\.[0-9a-f]{64}|(?<=hooks\.slack\.com/services/)[\w/]{20,}"
+)
 _SHORTEST = 6
 
 # A private-use character brackets a reference. Where data holds it, it is doubled.

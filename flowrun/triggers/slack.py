@@ -21,8 +21,6 @@ from flowrun.services.channels.socket_mode import SocketMode
 from flowrun.triggers.bodies import read_body, read_json
 from flowrun.triggers.http import Answer, Refusal, Request, answer
 
-SLACK_PATH = "/slack/events"
-
 _IDENTIFY_SECONDS = 2.0
 
 log = logging.getLogger(__name__)

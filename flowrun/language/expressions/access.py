@@ -15,15 +15,17 @@ from flowrun.language.values import Sparse, kind_of
 _MISSING: Any = object()
 _WAY_OUT = "If it may be absent, add `| default(…)`."
 
-_TIME_FIELDS = ("year", "month", "day", "hour", "minute", "second")
-_LOOP_FIELDS = ("index", "index0", "revindex", "revindex0", "first", "last", "length")
-_METHODS: tuple[tuple[type, tuple[str, ...]], ...] = (
-    (str, ("startswith", "endswith", "split", "rsplit", "splitlines", "replace", "count", "find")),
-    (str, ("lower", "upper", "title", "capitalize", "strip", "lstrip", "rstrip", "isdigit")),
-    (Mapping, ("get", "items", "keys", "values")),
-    (list, ("index", "count")),
-    (datetime, ("isoformat", "timestamp", "weekday", "isoweekday")),
-)
+TIME_FIELDS = ("year", "month", "day", "hour", "minute", "second")
+LOOP_FIELDS = ("index", "index0", "revindex", "revindex0", "first", "last", "length")
+METHODS = {
+    "text": (
+        *("startswith", "endswith", "split", "rsplit", "splitlines", "replace", "count", "find"),
+        *("lower", "upper", "title", "capitalize", "strip", "lstrip", "rstrip", "isdigit"),
+    ),
+    "mapping": ("get", "items", "keys", "values"),
+    "list": ("index", "count"),
+    "time": ("isoformat", "timestamp", "weekday", "isoweekday"),
+}
 
 
 def field(owner: Any, key: Any, path: str, owner_path: str) -> Any:
@@ -53,7 +55,7 @@ def defined(value: Any) -> Any:
 
 
 def call_method(owner: Any, name: str, /, *arguments: Any, **keywords: Any) -> Any:
-    known = [n for kind, names in _METHODS if isinstance(owner, kind) for n in names]
+    known = () if isinstance(owner, tuple) else METHODS.get(kind_of(owner).removeprefix("a "), ())
     if name not in known:
         hint = f"{did_you_mean(name, known)} Filters do most such work, as in `now | date('%Y')`."
         raise ExpressionError(f"{kind_of(owner)} has no method {name}()", hint.strip(), name)
@@ -78,9 +80,9 @@ def _find(owner: Any, key: Any) -> Any:
 
 def _fields_of(owner: Any) -> tuple[str, ...]:
     if isinstance(owner, datetime):
-        return _TIME_FIELDS
+        return TIME_FIELDS
     if isinstance(owner, LoopContext):
-        return _LOOP_FIELDS
+        return LOOP_FIELDS
     return getattr(owner, "_fields", ()) if isinstance(owner, tuple) else ()
 
 

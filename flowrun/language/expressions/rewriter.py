@@ -97,7 +97,7 @@ class Rewriter(NodeTransformer):
     def visit_Getattr(self, node: _Lookup) -> nodes.Node:
         if isinstance(node, nodes.Getitem) and isinstance(node.arg, nodes.Slice):
             return _call(":scanned", self.generic_visit(node))
-        paths = nodes.Const(_spelling(node)), nodes.Const(_spelling(node.node))
+        paths = nodes.Const(spelling(node)), nodes.Const(spelling(node.node))
         root = _root(node)
         lookup = _call(":field", self.visit(node.node), self._key(node), *paths)
         if root not in self._nullable or root in self._assigned:
@@ -139,7 +139,7 @@ class Rewriter(NodeTransformer):
         self.generic_visit(node)
         if isinstance(callee, nodes.Getattr):
             return _call(":method", self.visit(callee.node), nodes.Const(callee.attr), like=node)
-        name = _spelling(callee)
+        name = spelling(callee)
         if name not in FUNCTIONS:
             hint = choices_hint(name, FUNCTIONS, "functions")
             if name in FILTERS or name == "len":
@@ -178,14 +178,14 @@ def _root(node: nodes.Node) -> str | None:
     return node.name if isinstance(node, nodes.Name) else None
 
 
-def _spelling(node: nodes.Node) -> str:
+def spelling(node: nodes.Node) -> str:
     """A lookup as its author wrote it, for messages."""
     if isinstance(node, nodes.Name):
         return node.name
     if isinstance(node, nodes.Getattr):
-        return f"{_spelling(node.node)}.{node.attr}"
+        return f"{spelling(node.node)}.{node.attr}"
     if isinstance(node, nodes.Getitem):
-        return f"{_spelling(node.node)}[{_spelling(node.arg)}]"
+        return f"{spelling(node.node)}[{spelling(node.arg)}]"
     if isinstance(node, nodes.Filter) and node.node:
-        return f"({_spelling(node.node)} | {node.name})"
+        return f"({spelling(node.node)} | {node.name})"
     return repr(node.value) if isinstance(node, nodes.Const) else "…"

@@ -60,15 +60,16 @@ class Template:
         """Raises `FlowError` with every mistake in the template."""
         self._scalar = scalar
         self._position = scalar.position
-        tree = self._parse(mode)
-        lone = _lone_expression(tree)
+        tree = parse(scalar, mode)
+        lone = lone_expression(tree)
         if mode == "body":
             mode = "value" if lone else "woven"
         if lone:
             tree.body = [nodes.Output([lone])]
         elif mode == "condition":
             bare = re.sub(r"\s*\{\{-?\s*|\s*-?\}\}\s*", " ", scalar.text).strip()
-            raise self._refusal(
+            raise _refusal(
+                scalar,
                 "this condition is only partly an expression, so it would be text and always true",
                 "Write one expression, as in `a if b else c`."
                 if "{%" in bare
@@ -88,7 +89,7 @@ class Template:
         try:
             self._generate = sandbox.from_string(tree).root_render_func
         except (TemplateSyntaxError, SyntaxError, RecursionError, MemoryError) as error:
-            raise self._refusal(f"the expression cannot be compiled: {error}") from None
+            raise _refusal(scalar, f"the expression cannot be compiled: {error}") from None
 
     def render(self, variables: Variables) -> Any:
         budget.limits = variables.limits
@@ -105,33 +106,46 @@ class Template:
         finally:
             budget.seed = None
 
-    def _parse(self, mode: Mode) -> nodes.Template:
-        text = self._scalar.text
-        if mode == "condition" and not text.lstrip().startswith(("{{", "{%")):
-            try:
-                return sandbox.parse("{{ " + text + " }}")
-            except (TemplateSyntaxError, RecursionError):
-                text = text if is_template(text) else "{{ " + text + " }}"
+
+def parse(scalar: Scalar, mode: Mode) -> nodes.Template:
+    text = scalar.text
+    if mode == "condition" and not text.lstrip().startswith(("{{", "{%")):
         try:
-            return sandbox.parse(text)
-        except RecursionError:
-            raise self._refusal("the expression is nested too deeply") from None
-        except TemplateSyntaxError as error:
-            message = (error.message or "").replace("end of print statement", "}}")
-            hint = None
-            if re.search(r"&&|\|\||!(?!=)", text):
-                hint = "Write and, or and not as words."
-            elif "got '='" in message:
-                hint = "Compare with ==."
-            raise self._refusal(
-                f"the expression is not valid: {message}", hint, error.lineno
-            ) from None
-
-    def _refusal(self, message: str, hint: str | None = None, line: int | None = None) -> FlowError:
-        return FlowError([Problem(message, hint=hint, position=self._scalar.locate(None, line))])
+            return sandbox.parse("{{ " + text + " }}")
+        except (TemplateSyntaxError, RecursionError):
+            text = text if is_template(text) else "{{ " + text + " }}"
+    try:
+        return sandbox.parse(text)
+    except RecursionError:
+        raise _refusal(scalar, "the expression is nested too deeply") from None
+    except TemplateSyntaxError as error:
+        message = (error.message or "").replace("end of print statement", "}}")
+        hint, line = _syntax_cure(text, message), error.lineno
+        raise _refusal(scalar, f"the expression is not valid: {message}", hint, line) from None
 
 
-def _lone_expression(tree: nodes.Template) -> nodes.Expr | None:
+def _syntax_cure(text: str, message: str) -> str:
+    cures = (
+        ("'$'" in message, "Reach a step's value by its id, and the event by `trigger`."),
+        (re.search(r"&&|\|\||!(?!=)", text), "Write and, or and not as words."),
+        ("'='" in message, "Compare with ==."),
+        ("'?'" in message, "Write a choice as `a if condition else b`."),
+        (
+            "end of template" in message.lower(),
+            "Close each {{ with }}, and each {% if %} or {% for %}.",
+        ),
+    )
+    usual = "Check its brackets and quotes, and that a filter follows each |."
+    return next((cure for applies, cure in cures if applies), usual)
+
+
+def _refusal(
+    scalar: Scalar, message: str, hint: str | None = None, line: int | None = None
+) -> FlowError:
+    return FlowError([Problem(message, hint=hint, position=scalar.locate(None, line))])
+
+
+def lone_expression(tree: nodes.Template) -> nodes.Expr | None:
     """The expression, if the template is one `{{ … }}`. A YAML block adds a line break to it."""
     if len(tree.body) != 1 or not isinstance(output := tree.body[0], nodes.Output):
         return None

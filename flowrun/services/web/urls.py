@@ -1,7 +1,10 @@
 """Placing values in a URL so that they stay values."""
 
 import re
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import httpx
 
 from flowrun.language.errors import StepError
 from flowrun.language.values import Origin, Raw, Woven, as_text
@@ -46,3 +49,15 @@ def _allow_segment(url: str, start: int) -> None:
     segment = re.split(r"[/?#]", url[url.rindex("/", 0, start) + 1 :])[0]
     if segment in (".", ".."):
         raise StepError(f'the value "{segment}" would move up the URL\'s path', hint=_RAW_HINT)
+
+
+def pairs(values: dict[str, Any]) -> list[tuple[str, str]]:
+    listed = {name: v if isinstance(v, list) else [v] for name, v in values.items()}
+    return [(name, as_text(v)) for name, each in listed.items() for v in each if v is not None]
+
+
+def with_query(url: httpx.URL, query: dict[str, Any]) -> httpx.URL:
+    if not query:
+        return url
+    kept = [(name, value) for name, value in url.params.multi_items() if name not in query]
+    return url.copy_with(query=urlencode(kept + pairs(query)).encode() or None)

@@ -1,0 +1,111 @@
+"""What each filter needs and yields, and whether it can work with its literal arguments."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from flowrun.language.expressions import lists, numbers, text, times
+from flowrun.language.expressions.budget import ExpressionError, budget
+from flowrun.language.expressions.sandbox import sandbox
+from flowrun.language.expressions.template import Variables
+from flowrun.language.limits import Limits
+from flowrun.review.shapes import (
+    ANY,
+    BOOLEAN,
+    LIST,
+    MAPPING,
+    NUMBER,
+    TEXT,
+    TIME,
+    Shape,
+    list_of,
+    union,
+)
+
+_ON_MAPPINGS = ("items", "dictsort", "keys", "values", "combine")
+_KEEP_ITEMS = ("list", "select", "reject", "selectattr", "rejectattr", "sort", "unique")
+_PICK_AN_ITEM = ("first", "last", "random", "min", "max")
+_YIELDS: dict[str, Shape] = {
+    **dict.fromkeys((*text.FILTERS, "join", "date"), TEXT),
+    **dict.fromkeys(("split", "chunks", "keys"), list_of(TEXT)),
+    **dict.fromkeys(("regex_findall", "groupby", "zip", "items", "dictsort"), LIST),
+    **dict.fromkeys(("wordcount", "length", "count", "sum", "round", "abs", "timestamp"), NUMBER),
+    **dict.fromkeys(("time", "shift"), TIME),
+    **dict.fromkeys(("from_json", "fromjson"), ANY),
+    "bool": BOOLEAN,
+    "combine": MAPPING,
+}
+# Where the name of an item's field stands among a filter's arguments, if not as `attribute=`.
+ATTRIBUTE_POSITIONS = {
+    **dict.fromkeys(("selectattr", "rejectattr", "groupby", "sum"), 0),
+    **dict.fromkeys(("join", "unique", "min", "max"), 1),
+    "sort": 2,
+}
+
+
+def subject_kinds(name: str) -> tuple[str, ...] | None:
+    """The kinds of value that a filter can take, unless it takes any."""
+    if name in _ON_MAPPINGS:
+        return ("mapping",)
+    if name in ("round", "abs"):
+        return ("number",)
+    if name in times.FILTERS:
+        return ("time", "text", "number")
+    if name in ("int", "float"):
+        return None  # with a fallback, they take anything
+    is_for_lists = name in lists.FILTERS and name not in ("default", "d")
+    return ("list", "text", "mapping") if is_for_lists else None
+
+
+def filtered(name: str, subject: Shape, arguments: Sequence[Shape]) -> Shape:
+    item = subject.item
+    if name in ("default", "d"):
+        return union([subject, arguments[0] if arguments else TEXT])
+    if name in ("int", "float"):
+        return union([NUMBER, *arguments])
+    if name == "flatten":
+        is_flat = item.is_never("list")
+        return list_of(item if is_flat else item.item if item.is_only("list") else ANY)
+    results = {
+        **dict.fromkeys(_KEEP_ITEMS, list_of(item)),
+        **dict.fromkeys(_PICK_AN_ITEM, item),
+        "reverse": subject if subject.is_only("list") else ANY,
+        "batch": list_of(list_of(item)),
+        "values": list_of(subject.any_value),
+    }
+    return results.get(name) or _YIELDS.get(name, ANY)
+
+
+def called(method: str, subject: Shape) -> Shape:
+    if method in ("split", "rsplit", "splitlines", "keys"):
+        return list_of(TEXT)
+    if method == "values":
+        return list_of(subject.any_value)
+    is_text = method in ("replace", "lower", "upper", "title", "strip", "isoformat")
+    return TEXT if is_text else ANY
+
+
+def trial(
+    name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], limits: Limits
+) -> tuple[str, str | None] | None:
+    """Why the filter fails with these arguments whatever it is given, if it does."""
+    if name in ("format", "random", "map", "zip", "combine"):
+        return None
+    sample: Any = 1 if name in numbers.FILTERS else [] if name in lists.FILTERS else "1234"
+    if name in times.FILTERS:
+        sample = datetime(2000, 1, 1, tzinfo=UTC)
+    elif name.startswith("b64"):
+        sample = ""
+    budget.limits, budget.iterations = limits, 0
+    try:
+        context = Variables({}, limits).context
+        sandbox.call_filter(name, sample, list(arguments), dict(keywords), context=context)
+    except ExpressionError as error:
+        return str(error), error.hint
+    except ValueError as error:
+        return str(error), None
+    except Exception:
+        hint = "docs/expressions.md gives each filter's arguments."
+        wrong = "these arguments" if arguments or keywords else "no argument"
+        return f'the filter "{name}" cannot work with {wrong}', hint
+    return None

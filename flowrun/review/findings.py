@@ -1,0 +1,36 @@
+"""What a review of one flow has found so far."""
+
+from flowrun.language.errors import Doubt, Position, Problem
+from flowrun.language.tree import Part
+
+# A comment that accepts the warnings of its line.
+_ACCEPTED = "# check: ok"
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.problems: list[Problem] = []
+        self.step: str | None = None  # the id of the one under review
+        # What expressions read of `inputs`, `settings` and `env`. A key of None is the whole.
+        self.reads: dict[tuple[str, str | None], Position] = {}
+
+    def error(self, at: Part | Position, message: str, hint: str | None = None) -> None:
+        """The step fails if a run reaches it, or can never do what it says."""
+        self._add(Problem(message, hint=hint or None, position=_position(at)))
+
+    def warn(self, at: Part | Position, message: str, hint: str | None = None) -> None:
+        """It is legal, but probably not what was meant."""
+        if not is_accepted(position := _position(at)):
+            self._add(Doubt(message, hint=hint or None, position=position))
+
+    def _add(self, problem: Problem) -> None:
+        problem.step = self.step
+        self.problems.append(problem)
+
+
+def is_accepted(position: Position) -> bool:
+    return _ACCEPTED in position.source_line
+
+
+def _position(at: Part | Position) -> Position:
+    return at if isinstance(at, Position) else at.position

@@ -1,0 +1,85 @@
+"""What is wrong only between flows that are served, or set up, together."""
+
+from collections.abc import Iterator, Sequence
+
+from flowrun.language.errors import Doubt, Problem
+from flowrun.language.loader import shown_path
+from flowrun.language.tree import Entries, Part
+from flowrun.language.triggers import HEALTH_PATH, SERVED_TRIGGERS, SLACK_PATH
+from flowrun.review.findings import Findings
+from flowrun.review.flows import FlowReview
+
+
+def clashes(reviews: Sequence[FlowReview]) -> list[Problem]:
+    findings = Findings()
+    _shared_paths(reviews, findings)
+    _shared_names(reviews, findings)
+    _column_types(reviews, findings)
+    return [*findings.problems, *(doubt for review in reviews for doubt in _unservable(review))]
+
+
+def _shared_paths(reviews: Sequence[FlowReview], findings: Findings) -> None:
+    own = [HEALTH_PATH] + [SLACK_PATH] * any("slack" in review.triggers for review in reviews)
+    takers: dict[tuple[str, str], list[tuple[FlowReview, Part]]] = {}
+    hint = "Give the webhook another `path`."
+    for review in reviews:
+        if not (webhook := review.triggers.get("webhook")):
+            continue
+        named, methods = webhook.entries.get("path"), webhook.entries.get("methods")
+        text, at = (named.shape.text, named.part) if named else (review.flow.name, webhook.part)
+        if text is None:  # it comes from the environment, which `serve` looks at
+            continue
+        if (path := "/" + text.strip("/")) in own:
+            findings.error(at, f"the path {path} is flowrun's own", hint)
+        names = {each.shape.text for each in methods.one_or_more} if methods else {"POST"}
+        for method in {name.upper() for name in names if name}:
+            takers.setdefault((method, path), []).append((review, at))
+    for (method, path), flows in takers.items():
+        for review, at in flows:
+            if other := next((each for each, _ in flows if each is not review), None):
+                findings.error(at, f"{shown_path(other.flow.path)} takes {method} {path} too", hint)
+
+
+def _shared_names(reviews: Sequence[FlowReview], findings: Findings) -> None:
+    first: dict[str, FlowReview] = {}
+    for review in reviews:
+        flow = review.flow
+        if flow.tree and (other := first.setdefault(flow.name, review)) is not review:
+            findings.warn(
+                flow.tree.values.get("name", flow.tree),
+                f'{shown_path(other.flow.path)} is called "{flow.name}" too',
+                "They would share their `once` marks and look alike in history. Set `name`.",
+            )
+
+
+def _column_types(reviews: Sequence[FlowReview], findings: Findings) -> None:
+    first: dict[tuple[str, str], tuple[FlowReview, str]] = {}
+    for review in reviews:
+        for table, columns in review.flow.tables.items():
+            for name, column in columns.items():
+                other, kind = first.setdefault((table, name), (review, column.type))
+                if kind != column.type:
+                    findings.warn(
+                        _part(review, "tables", table, name),
+                        f'{shown_path(other.flow.path)} declares "{name}" of "{table}" as {kind}',
+                        "Give it one type, or `flowrun setup` cannot take both flows.",
+                    )
+
+
+def _unservable(review: FlowReview) -> Iterator[Doubt]:
+    flow = review.flow
+    for name, spec in flow.inputs.items() if flow.triggers.keys() & SERVED_TRIGGERS else ():
+        if spec.is_required:
+            yield Doubt(
+                f'`serve` refuses this flow, since no trigger gives the input "{name}"',
+                hint="Give it a default. What a trigger brings is in `trigger`.",
+                position=_part(review, "inputs", name).position,
+            )
+
+
+def _part(review: FlowReview, *keys: str) -> Part:
+    part: Part | None = review.flow.tree
+    for key in keys:
+        assert isinstance(part, Entries)
+        found, part = part.keys[key], part.values[key]
+    return found

@@ -1,0 +1,49 @@
+"""Everything that `check` says of some files and folders."""
+
+from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import NamedTuple
+
+from flowrun.language.errors import Problem, in_reading_order
+from flowrun.review.findings import Findings
+from flowrun.review.flows import FlowReview
+from flowrun.review.neighbours import clashes
+from flowrun.runtime.discovery import flow_files
+from flowrun.runtime.library import Library
+from flowrun.services.environment import listed_variables
+
+
+class Report(NamedTuple):
+    flows: int
+    problems: list[Problem]
+
+
+def check(library: Library, paths: Iterable[Path]) -> Report:
+    files = flow_files(paths)
+    problems: list[Problem] = []
+    named: list[FlowReview] = []
+    for file in files:
+        reading = library.read(file)
+        problems += reading.problems
+        for review in reading.reviews.values():
+            problems += _stray_variables(review)
+            if not reading.errors:
+                problems += review.leftovers()
+        if reading.flow in reading.reviews:
+            named.append(reading.reviews[reading.flow])
+    return Report(len(files), in_reading_order([*problems, *clashes(named)]))
+
+
+def _stray_variables(review: FlowReview) -> Iterator[Problem]:
+    """A variable may be set elsewhere, so only one that is nearly a listed one is doubted."""
+    findings = Findings()
+    listed = listed_variables(review.flow.path.parent)
+    read = {
+        name: at for (root, name), at in review.findings.reads.items() if root == "env" and name
+    }
+    for name in read.keys() - listed:
+        if nearest := get_close_matches(name.upper(), listed - read.keys(), n=1, cutoff=0.88):
+            message = f"neither .env nor .env.example lists {name}"
+            findings.warn(read[name], message, f'Did you mean "{nearest[0]}"?')
+    return iter(findings.problems)
