@@ -45,6 +45,8 @@ _HOMES = ("language.errors", "language.nodes", "nodes.context", "api")
 
 def __getattr__(name: str) -> Any:
     """Names load on first use, so that the command line starts quickly."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("flowrun")
     for home in _HOMES if name in __all__ else ():
         if hasattr(module := import_module(f"flowrun.{home}"), name):
             return getattr(module, name)

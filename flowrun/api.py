@@ -8,10 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
-from flowrun.language.errors import FlowrunError
 from flowrun.runtime.attendants import Watcher
 from flowrun.runtime.events import Event
-from flowrun.runtime.execution import Ending
 from flowrun.runtime.foreground import foreground, run_once
 from flowrun.runtime.library import Library
 from flowrun.triggers.chat import Conversation
@@ -45,7 +43,7 @@ class LoadedFlow:
         async with foreground(self._library, program.services) as worker:
             ending = await run_once(worker, program, event, Watcher())
             await worker.until_idle()
-        return _output_of(ending)
+        return ending.result()
 
     def chat(self, text: str, user: str = "user", name: str | None = None) -> list[str]:
         """Send the flow a message, and return its replies."""
@@ -59,18 +57,12 @@ class LoadedFlow:
             await conversation.catch_up(worker)
             ending = await conversation.say(worker, text)
             await worker.until_idle()
-        _output_of(ending)
+        ending.result()
         return replies
 
     def close(self) -> None:
         """Free connections and local models. They open again if the flow is run again."""
         self._library.close()
-
-
-def _output_of(ending: Ending) -> Any:
-    if ending.status in ("succeeded", "waiting"):
-        return ending.output
-    raise ending.error or FlowrunError(f"run {ending.id} is {ending.status}")
 
 
 def _wait_for(work: Coroutine[Any, Any, T]) -> T:

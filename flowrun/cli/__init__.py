@@ -15,7 +15,10 @@ FAILED, WRONG, INTERRUPTED = 1, 2, 130
 # Keys of click's `meta`.
 DEBUG, MASK = "flowrun.debug", "flowrun.mask"
 
-_COMMANDS = ("init", "chat", "run", "serve", "check", "setup", "doctor", "runs", "tables")
+_COMMANDS = (
+    *("init", "check", "test", "run", "chat", "serve", "setup", "doctor", "runs", "tables"),
+    *("nodes", "schema", "graph", "completion"),
+)
 
 
 def _note_debug(context: click.Context, _option: click.Parameter, debug: bool) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 
 import click
 
+from flowrun.cli import completing
 from flowrun.cli.session import open_library, until_stopped, with_store
 from flowrun.cli.watching import resume_here, tell
 from flowrun.language.errors import InputError, in_words
@@ -37,7 +38,7 @@ def decision_command(verb: str) -> click.Command:
         callback=partial(_decide, verb == "approve"),
         help=f"{verb.title()} what a run is waiting for.",
         params=[
-            click.Argument(["id"]),
+            click.Argument(["id"], shell_complete=completing.run_ids),
             click.Option(["--as", "name"], help="Who decides. Default: your login name."),
             click.Option(["--step"], help="Which approval, if the run waits for several."),
             click.Option(["--comment"], help="What the flow sees as `comment`."),

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import click
 
+from flowrun.language.errors import InputError
 from flowrun.language.values import as_text
 
 _WIDEST_PADDING = 60
@@ -21,6 +23,15 @@ def printable(value: Any) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        hint = "Name a place that you may write to."
+        raise InputError(f"cannot write {path}: {error.strerror}", hint=hint) from None
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:

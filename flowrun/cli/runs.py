@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from flowrun.cli import run_views
+from flowrun.cli import completing, run_views
 from flowrun.cli.approvals import decision_command
 from flowrun.cli.data_files import parse_json
 from flowrun.cli.printing import counted
@@ -24,7 +24,7 @@ from flowrun.runtime.reports import details, summary
 from flowrun.runtime.store import RunStore
 from flowrun.runtime.store.records import STATUSES
 
-_id = click.argument("id")
+_id = click.argument("id", shell_complete=completing.run_ids)
 _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -11,6 +11,8 @@ import click
 
 from flowrun.cli import DEBUG, MASK
 from flowrun.language.errors import InputError
+from flowrun.language.nodes import Catalog
+from flowrun.runtime.catalog import nodes_near
 from flowrun.runtime.foreground import LEAVE
 from flowrun.runtime.library import Library
 from flowrun.runtime.logs import Style, log_to_stderr
@@ -24,6 +26,15 @@ flow_argument = click.argument("flow", type=click.Path(path_type=Path))
 paths_argument = click.argument(
     "paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]..."
 )
+project_option = click.option(
+    "--project",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder or flow, for the plug-ins of its flowrun.toml. Default: ./flows, or here.",
+)
+
+
+def nodes_here(project: Path | None) -> Catalog:
+    return nodes_near(project or FLOWS_FOLDER)
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from flowrun.cli.printing import printable
-from flowrun.language.errors import FlowrunError, Suspended
+from flowrun.language.errors import Suspended
 from flowrun.language.values import as_text, epoch_text, to_json
 from flowrun.runtime import resuming
 from flowrun.runtime.attendants import Watcher
@@ -77,11 +77,10 @@ async def finish_the_rest(worker: Worker, stay_until: float = 0.0) -> None:
 
 def print_ending(ending: Ending, *, as_json: bool) -> None:
     """Print the output, or raise what the run failed with."""
-    if ending.status not in ("succeeded", "waiting"):
-        error = ending.error or FlowrunError(f"the run is {ending.status}")
-        error.run = ending.id
-        raise error
-    output = ending.output
+    print_output(ending.result(), as_json=as_json)
+
+
+def print_output(output: Any, *, as_json: bool) -> None:
     if output is None and not as_json:
         return
     is_text = isinstance(output, str | datetime) and not as_json

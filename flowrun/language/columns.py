@@ -17,6 +17,7 @@ ColumnType = Literal[
     "select",
     "multi_select",
 ]
+SELECTS = ("select", "multi_select")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,15 +2,13 @@
 
 from typing import Any, get_args
 
-from flowrun.language.columns import Column, ColumnType
+from flowrun.language.columns import SELECTS, Column, ColumnType
 from flowrun.language.compiler import Compiler, Place
 from flowrun.language.errors import choices_hint
 from flowrun.language.inputs import Input
 from flowrun.language.plans import Plan
 from flowrun.language.tree import Entries, Listing, Part, Scalar, is_null
 from flowrun.language.triggers import TRIGGERS
-
-_SELECTS = ("select", "multi_select")
 
 
 def _entries(compiler: Compiler, part: Part | None, what: str, example: str) -> dict[str, Part]:
@@ -55,12 +53,12 @@ def read_tables(compiler: Compiler, part: Part | None) -> dict[str, dict[str, Co
 def _column(compiler: Compiler, part: Part) -> Column:
     if isinstance(part, Entries) and len(part.values) == 1:
         [(kind, choices)] = part.values.items()
-        if kind in _SELECTS and isinstance(choices, Listing):
+        if kind in SELECTS and isinstance(choices, Listing):
             texts = tuple(choice.text for choice in choices.items if isinstance(choice, Scalar))
             if len(texts) == len(choices.items):
                 return Column(kind, texts)  # type: ignore[arg-type]
     word = part.text if isinstance(part, Scalar) else ""
-    if word in _SELECTS or not word:
+    if word in SELECTS or not word:
         compiler.report(part, "a column is a type, or choices as in {select: [open, done]}")
     elif word not in get_args(ColumnType):
         hint = choices_hint(word, get_args(ColumnType), "types")

@@ -10,14 +10,17 @@ from flowrun.language.errors import InputError, Position, StepError
 from flowrun.language.inputs import Input, check_inputs
 from flowrun.language.nodes import Node
 from flowrun.language.plans import Condition, Deferred, Plan
-from flowrun.language.tree import Entries, Scalar
+from flowrun.language.tree import Entries, Part, Scalar
 from flowrun.language.values import Origin
 
 
 class Steps:
     """A list of steps. `label` tells it from the other lists that the same step holds."""
 
-    def __init__(self, steps: Sequence["Step"], label: str, ids: Sequence[str]) -> None:
+    def __init__(
+        self, steps: Sequence["Step"], label: str, ids: Sequence[str], written: Part | None = None
+    ) -> None:
+        self.written = written
         self.steps = steps
         self.label = label
         self.ids = ids  # those that are visible after it
@@ -46,6 +49,7 @@ class StartLink(FlowLink):
 class Step:
     node: Node[Any, Any]
     options: Plan
+    written: Entries
     position: Position
     # Its place in the journal among its neighbours: its id, or else its node and a count.
     key: str

@@ -33,12 +33,14 @@ class _Concurrency(NodeOptions):
 
 
 class Heading(NodeOptions):
-    name: str | None = Field(None, min_length=1)
-    description: str | None = None
-    vectors: list[str] = Field([])
-    concurrency: _Concurrency | None = None
-    unfinished: Literal["leave", "resume"] = "leave"
-    on_failure: StartLink | None = None
+    name: str | None = Field(None, min_length=1, description="Default: the file's.")
+    description: str | None = Field(None, description="What it is for.")
+    vectors: list[str] = Field([], description="The namespaces that `flowrun setup` creates.")
+    concurrency: _Concurrency | None = Field(None, description="Which runs must not overlap.")
+    unfinished: Literal["leave", "resume"] = Field(
+        "leave", description="With `resume`, a new start first finishes a failed run."
+    )
+    on_failure: StartLink | None = Field(None, description="A flow to run when this one fails.")
 
 
 FLOW_KEYS = (*Heading.model_fields, "inputs", "settings", "tables", "trigger", "steps", "output")

@@ -29,18 +29,18 @@ RESERVED_NAMES = (*BUILT_IN_NAMES, *_WORDS.split())
 class _Retry(NodeOptions):
     shorthand = "times"
 
-    times: int = Field(ge=0)
-    delay: Duration | None = None
+    times: int = Field(ge=0, description="How many further tries.")
+    delay: Duration | None = Field(None, description="Default: 250ms, doubling up to 30s.")
 
 
 class Modifiers(NodeOptions):
-    id: str | None = None
-    name: str | None = None
-    condition: Condition | None = Field(None, alias="if")
-    retry: _Retry | None = None
-    timeout: Duration | None = Field(None, gt=0)
-    on_error: Recovery | None = None
-    idempotent: bool = False
+    id: str | None = Field(None, description="The name by which later steps reach its value.")
+    name: str | None = Field(None, description="A title, for people.")
+    condition: Condition | None = Field(None, alias="if", description="When false, it yields null.")
+    retry: _Retry | None = Field(None, description="Further tries after a failure.")
+    timeout: Duration | None = Field(None, gt=0, description="For each try.")
+    on_error: Recovery | None = Field(None, description="What to do in place of failing.")
+    idempotent: bool = Field(False, description="Doing this write twice is harmless.")
 
 
 class OnError(NodeOptions):
@@ -88,7 +88,8 @@ class StepReader:
         unnamed: Counter[str] = Counter()
         held = self._inner
         steps = [self._step(item, replace(place, label=""), unnamed) for item in part.items]
-        held.append(Steps([step for step in steps if step], place.label, list(place.ids)[before:]))
+        ids = list(place.ids)[before:]
+        held.append(Steps([step for step in steps if step], place.label, ids, part))
         self._inner = held
         return held[-1]
 
@@ -142,6 +143,7 @@ class StepReader:
         return Step(
             node,
             options,
+            part,
             part.keys[node.name].position,
             key,
             id=modifiers.id,

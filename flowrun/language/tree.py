@@ -60,15 +60,7 @@ class Scalar(Part):
 
     @property
     def value(self) -> Any:
-        """The value by YAML 1.2's rules, except that a number with leading zeros is text."""
-        text = self.text
-        if not self.plain or _IDENTIFIER.fullmatch(text):
-            return text
-        if text.lower() in _WORDS and text in (text.lower(), text.upper(), text.title()):
-            return _WORDS[text.lower()]
-        if _INTEGER.fullmatch(text):
-            return int(text, 0)
-        return float(text) if _DECIMAL.fullmatch(text) else text
+        return plain_value(self.text) if self.plain else self.text
 
     @property
     def rest_of_line(self) -> str:
@@ -124,6 +116,17 @@ class Entries(Part):
         """The same mapping with just the keys that are in `names`."""
         values = {key: value for key, value in self.values.items() if key in names}
         return Entries(self.source, self.line, self.column, values, self.keys, self.under)
+
+
+def plain_value(text: str) -> Any:
+    """An unquoted scalar by YAML 1.2's rules, except that a number with leading zeros is text."""
+    if _IDENTIFIER.fullmatch(text):
+        return text
+    if text.lower() in _WORDS and text in (text.lower(), text.upper(), text.title()):
+        return _WORDS[text.lower()]
+    if _INTEGER.fullmatch(text):
+        return int(text, 0)
+    return float(text) if _DECIMAL.fullmatch(text) else text
 
 
 def is_null(part: Part) -> bool:

@@ -1,8 +1,8 @@
 """Nodes that decide which steps run."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from flowrun.engine.together import together
 from flowrun.language.flow import Recovery, Steps
@@ -16,7 +16,7 @@ from flowrun.review.shapes import Shape, list_of, union
 class FilterOptions(NodeOptions):
     shorthand = "condition"
 
-    condition: Condition = Field(description="It stands straight after `filter:`.")
+    condition: Condition = Field(description="What must hold to go on.")
 
 
 class Filter(Node[FilterOptions, bool]):
@@ -35,12 +35,16 @@ class Filter(Node[FilterOptions, bool]):
         return True
 
 
+# The key alone, with nothing after it, says true.
+_Flag = Annotated[bool, BeforeValidator(lambda given: given is None or given, bool | None)]
+
+
 class Route(NodeOptions):
     at_most_one_of = (("if", "otherwise"),)
 
     name: str | None = Field(None, description="A title, for people.")
     condition: Condition | None = Field(None, alias="if", description="Default: always.")
-    otherwise: bool = Field(False, description="Run only if no other route matched.")
+    otherwise: _Flag = Field(False, description="Run only if no other route matched.")
     steps: Steps = Field(description="What it does.")
 
 

@@ -63,7 +63,7 @@ class Started(TypedDict):
 
 
 class Start(Node[StartOptions, Started]):
-    """Give another flow a run of its own, now or later. Yields `{run}`, its id.
+    """Give another flow a run of its own, now or later.
 
     That run sees this one's `trigger`.
     """

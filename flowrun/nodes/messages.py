@@ -30,7 +30,7 @@ class PostOptions(NodeOptions):
 
 
 class SlackPost(Node[PostOptions, Posted]):
-    """Post to Slack or, with no account, to the terminal. Yields `{channel, ts}`."""
+    """Post to Slack or, with no account, to the terminal."""
 
     name = "slack.post"
     example = """
@@ -98,7 +98,7 @@ class Replied(TypedDict):
 
 
 class Reply(Node[ReplyOptions, Replied]):
-    """Answer a message where it was written. Yields `{id, ts}`."""
+    """Answer a message where it was written."""
 
     name = "reply"
     example = """

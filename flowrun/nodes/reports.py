@@ -12,7 +12,7 @@ from flowrun.nodes.context import Context
 class LogOptions(NodeOptions):
     shorthand = "message"
 
-    message: str | None = Field(description="It may stand straight after `log:`.")
+    message: str | None = Field(description="The line.")
     level: Literal["debug", "info", "warning", "error"] = Field(
         "info", description="How grave it is."
     )
@@ -37,7 +37,7 @@ class Log(Node[LogOptions, str]):
 class FailOptions(NodeOptions):
     shorthand = "message"
 
-    message: str = Field(description="It may stand straight after `fail:`.")
+    message: str = Field(description="What went wrong.")
     status: int | None = Field(None, description="What `on_error` sees as `error.status`.")
 
 

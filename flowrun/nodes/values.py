@@ -22,7 +22,7 @@ class SetOptions(NodeOptions):
     shorthand = "value"
     is_only_shorthand = True
 
-    value: Any = Field(description="Any value. It stands straight after `set:`.")
+    value: Any = Field(description="Any value, a mapping too.")
 
 
 class Set(Node[SetOptions, Any]):

@@ -29,7 +29,7 @@ class QueryOptions(NamespaceOptions):
 
 
 class Query(Node[QueryOptions, list[Match]]):
-    """Find the nearest vectors. Yields a list of `{id, score, metadata}`, best first."""
+    """Find the nearest vectors. The best comes first."""
 
     name = "vector.query"
     example = """

@@ -25,7 +25,7 @@ class WaitOptions(NodeOptions):
     shorthand = "for"
     one_of = (("for", "until"),)
 
-    seconds: Duration = Field(0.0, alias="for", description="It may stand straight after `wait:`.")
+    seconds: Duration = Field(0.0, alias="for", description="How long.")
     until: Annotated[datetime, BeforeValidator(_moment, str | datetime)] | None = Field(
         None, description="A time, with its zone."
     )

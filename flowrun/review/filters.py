@@ -26,11 +26,11 @@ _ON_MAPPINGS = ("items", "dictsort", "keys", "values", "combine")
 _KEEP_ITEMS = ("list", "select", "reject", "selectattr", "rejectattr", "sort", "unique")
 _PICK_AN_ITEM = ("first", "last", "random", "min", "max")
 _YIELDS: dict[str, Shape] = {
-    **dict.fromkeys((*text.FILTERS, "join", "date"), TEXT),
+    **dict.fromkeys((*text.FILTERS, "join", "date", "number"), TEXT),
     **dict.fromkeys(("split", "chunks", "keys"), list_of(TEXT)),
     **dict.fromkeys(("regex_findall", "groupby", "zip", "items", "dictsort"), LIST),
     **dict.fromkeys(("wordcount", "length", "count", "sum", "round", "abs", "timestamp"), NUMBER),
-    **dict.fromkeys(("time", "shift"), TIME),
+    **dict.fromkeys(("time", "shift", "start_of"), TIME),
     **dict.fromkeys(("from_json", "fromjson"), ANY),
     "bool": BOOLEAN,
     "combine": MAPPING,
@@ -47,7 +47,7 @@ def subject_kinds(name: str) -> tuple[str, ...] | None:
     """The kinds of value that a filter can take, unless it takes any."""
     if name in _ON_MAPPINGS:
         return ("mapping",)
-    if name in ("round", "abs"):
+    if name in ("round", "abs", "number"):
         return ("number",)
     if name in times.FILTERS:
         return ("time", "text", "number")

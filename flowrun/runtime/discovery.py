@@ -21,7 +21,7 @@ def flow_files(paths: Iterable[Path]) -> list[Path]:
     files: dict[Path, Path] = {}
     named = list(paths)
     for path in named:
-        found = _yaml_in(path, _may_be_flow) if path.is_dir() else [path]
+        found = yaml_in(path, _may_be_flow) if path.is_dir() else [path]
         if not found:
             raise InputError(
                 f"there is no flow in {path}", hint="A flow is a .yaml file with `steps:`."
@@ -35,14 +35,20 @@ def flow_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def tests_in(folder: Path) -> list[Path]:
-    return _yaml_in(folder, is_test)
+    return yaml_in(folder, is_test)
+
+
+def test_beside(flow: Path) -> Path:
+    """Where the flow's tests are, or would be."""
+    files = [flow.with_name(f"{flow.stem}.test{ending}") for ending in ENDINGS]
+    return next(filter(Path.exists, files), files[0])
 
 
 def is_test(file: Path) -> bool:
     return file.stem.lower().endswith(".test")
 
 
-def _yaml_in(top: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
+def yaml_in(top: Path, is_wanted: Callable[[Path], bool] = bool) -> list[Path]:
     found = []
     for folder, folders, names in os.walk(top):
         is_installed = "pyvenv.cfg" in names or Path(folder).name == "node_modules"

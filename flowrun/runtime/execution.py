@@ -40,6 +40,14 @@ class Ending:
     error: FlowrunError | None = None
     has_written: bool = False
 
+    def result(self) -> Any:
+        """The output. Raises what the run failed with."""
+        if self.status in ("succeeded", "waiting"):
+            return self.output
+        error = self.error or FlowrunError(f"the run is {self.status}")
+        error.run = self.id
+        raise error
+
 
 class Execution:
     def __init__(

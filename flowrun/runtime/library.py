@@ -73,7 +73,10 @@ class Library:
     def reread_variables(self) -> None:
         """Let the flows that are loaded from now on see what a `.env` file has become."""
         for file, services in list(self._services.items()):
-            if file and (not file.is_file() or Environment.near(file.parent) != services.env):
+            env = Environment.near(file.parent) if file else services.env
+            if env.home != services.home:
+                raise ConfigError("FLOWRUN_HOME has changed", hint="Restart the server for that.")
+            if env != services.env:
                 self._outdated.append(self._services.pop(file))
 
     def close_outdated(self, in_use: Collection[Services]) -> None:

@@ -2,32 +2,25 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from flowrun.engine.host import Decision
 from flowrun.engine.interpreter import Interpreter
-from flowrun.engine.journal import HANDLED, Outcome, Request, Unanswered
+from flowrun.engine.journal import Outcome, Request, Unanswered
 from flowrun.engine.run import Listener
 from flowrun.language.errors import FlowrunError, InputError
-from flowrun.language.flow import Flow
 from flowrun.language.nodes import Effect
 from flowrun.language.patience import patiently
-from flowrun.language.values import Origin
 from flowrun.runtime.differences import Difference, step_differences
 from flowrun.runtime.events import Event
+from flowrun.runtime.idle import BOOKKEEPERS, IdleHost
 from flowrun.runtime.journal import digest_of, recorded_outcome
 from flowrun.runtime.previews import trace_rows
 from flowrun.runtime.program import Program
 from flowrun.runtime.store import RunStore
 from flowrun.runtime.store.effects import Entry
 from flowrun.services.secrets import Secrets
-
-# Their requests go no further than the host, which does nothing here.
-_BOOKKEEPERS = ("for_each", "wait", HANDLED)
 
 
 @dataclass(slots=True)
@@ -45,7 +38,9 @@ async def replay(store: RunStore, run: sqlite3.Row, program: Program, *, live: b
     secrets = program.services.secrets
     event = Event.from_stored(run["source"], secrets.loads(await store.history.event(run["seq"])))
     journal = _ReplayJournal(store, run, await store.effects.entries(run["seq"]), secrets, live)
-    scope = program.scope(run["id"], run["started"], event, journal, _Idle(secrets), Listener())
+    scope = program.scope(
+        run["id"], run["started"], event, journal, IdleHost(secrets.mask), Listener()
+    )
     output, error = None, None
     try:
         output = await Interpreter().run_flow(program.flow, scope)
@@ -91,7 +86,7 @@ class _ReplayJournal:
         if entry and entry.digest == digest_of(request, self._secrets):
             return await self._recorded(request, entry)
         time = datetime.fromtimestamp((entry and entry.ended) or self._run["started"], UTC)
-        if request.node in _BOOKKEEPERS:
+        if request.node in BOOKKEEPERS:
             return Outcome(await request.send(), time)
         self._notes[request.key] = self._note(request, entry)
         if self._live and request.effect is Effect.READ:
@@ -108,7 +103,7 @@ class _ReplayJournal:
             for key, entry in self._entries.items()
             if key not in self._asked
             and entry.effect == Effect.WRITE.value
-            and entry.node not in _BOOKKEEPERS
+            and entry.node not in BOOKKEEPERS
         }
         notes = (self._notes | dropped).items()
         # One note serves for all the requests of a step.
@@ -125,46 +120,3 @@ class _ReplayJournal:
     async def _recorded(self, request: Request, entry: Entry) -> Outcome:
         text = await self._effects.value(self._run["seq"], request.key)
         return recorded_outcome(request, entry, text, self._secrets)
-
-
-class _Idle:
-    """A host that holds nothing, waits for nothing and starts nothing."""
-
-    is_catching_up = True
-
-    def __init__(self, secrets: Secrets) -> None:
-        self.mask = secrets.mask
-
-    def turn(self, key: str, holder: str) -> AbstractAsyncContextManager[None]:
-        return nullcontext()
-
-    async def start(
-        self,
-        flow: Flow,
-        inputs: Mapping[str, Any],
-        origin: Origin,
-        after: float,
-        key: str | None,
-        holder: str,
-    ) -> str:
-        raise Unanswered
-
-    async def pause(self, until: float) -> None:
-        return
-
-    async def claim_items(
-        self, loop: str, keys: Sequence[str], holder: str, skip_first_run: bool
-    ) -> list[int]:
-        return list(range(len(keys)))
-
-    async def keeps_item(self, loop: str, key: str, holder: str) -> bool:
-        return True
-
-    async def finish_item(self, loop: str, key: str) -> None:
-        return
-
-    async def ask(self, holder: str, text: str, people: Sequence[str], until: float) -> str:
-        raise Unanswered
-
-    async def decision(self, approval: str) -> Decision:
-        raise Unanswered

@@ -130,7 +130,7 @@ class Worker:
         """Take nothing new, and give the runs under way so long to end."""
         self._is_draining = True
         deadline = time.monotonic() + seconds
-        while (self._tasks or self._arriving) and time.monotonic() < deadline:
+        while not self.is_idle and time.monotonic() < deadline:
             await _within(_POLL_SECONDS, self._changed)
 
     async def stop(self, interruption: FlowrunError | None = None) -> None:
@@ -151,6 +151,10 @@ class Worker:
         for id, attendant in list(self._attendants.items()):
             attendant.ended(Ending(id, "", "queued"))
         self._attendants.clear()
+
+    @property
+    def is_idle(self) -> bool:
+        return not (self._tasks or self._arriving)
 
     def wake(self) -> None:
         self._woken.set()

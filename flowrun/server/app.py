@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 class App:
     def __init__(self, routes: Routes, limits: Limits) -> None:
-        self._routes = routes
+        self.routes = routes
         self._limits = limits
 
     async def __call__(
@@ -47,7 +47,7 @@ class App:
 
     async def _answer(self, scope: Message, receive: Receive) -> Answer:
         path, method = scope["path"].rstrip("/") or "/", scope["method"]
-        if not (methods := self._routes.get(path)):
+        if not (methods := self.routes.get(path)):
             raise Refusal(404, "no flow has this path")
         if not (handler := methods.get(method)):
             allowed = ", ".join(methods)

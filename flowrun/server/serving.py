@@ -4,7 +4,7 @@ import asyncio
 import logging
 import signal
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from ipaddress import ip_address
 
@@ -13,27 +13,30 @@ import uvicorn
 from flowrun.language.durations import duration_setting
 from flowrun.language.errors import ConfigError, FlowrunError
 from flowrun.runtime.library import Library
+from flowrun.runtime.program import Program
 from flowrun.runtime.worker import Worker
 from flowrun.server.app import App
+from flowrun.server.reloading import Reloader, changes
 from flowrun.server.site import Site
 
 _LAST_ANSWERS_SECONDS = 2.0
+_RELOAD_PAUSE_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
 
-async def serve(library: Library, site: Site, host: str, port: int) -> None:
+async def serve(
+    library: Library, site: Site, host: str, port: int, reloader: Reloader | None = None
+) -> None:
     drain_seconds = duration_setting(site.services.env, "FLOWRUN_DRAIN", "30s")
     with _listening(host, port) as listener, _stop_signals() as signals:
         async with Worker(library, site.services, is_server=True) as worker:
-            http = _HttpServer(App(site.routes(worker), site.services.limits))
+            live = _Live(site, worker, host, listener)
+            http = _HttpServer(live.app)
             async with AsyncExitStack() as triggers:
-                for trigger in site.self_starting:
-                    triggers.push_async_callback(trigger.stop)
-                    await trigger.start(worker)
+                triggers.push_async_callback(live.stop)
+                await live.start(reloader)
                 answering = asyncio.create_task(http.serve([listener]))
-                triggers.callback(asyncio.create_task(_warm_up(site)).cancel)
-                _announce(site, host, listener)
                 await signals.get()
                 log.info("stopping, once the runs under way have ended")
                 http.should_exit = True
@@ -41,6 +44,60 @@ async def serve(library: Library, site: Site, host: str, port: int) -> None:
             await _first_of(drained, asyncio.create_task(signals.get()))
             await worker.stop()
             await asyncio.wait([answering], timeout=_LAST_ANSWERS_SECONDS)
+
+
+class _Live:
+    """The site that is being served, which an edit may replace."""
+
+    def __init__(self, site: Site, worker: Worker, host: str, listener: socket.socket) -> None:
+        self.app = App(site.routes(worker), site.services.limits)
+        self._site = site
+        self._worker = worker
+        bound, port = listener.getsockname()[:2]
+        self._address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self._is_public = not ip_address(bound).is_loopback
+        self._chores: list[asyncio.Task[None]] = []
+
+    async def start(self, reloader: Reloader | None) -> None:
+        await self._site.start(self._worker)
+        self._chores.append(asyncio.create_task(_warm_up(self._site)))
+        if reloader:
+            self._chores.append(asyncio.create_task(self._follow_edits(reloader)))
+        self._announce(self._site.programs)
+        log.info("serving at %s, with the state in %s", self._address, self._site.services.home)
+
+    async def stop(self) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await self._site.stop()
+
+    async def _follow_edits(self, reloader: Reloader) -> None:
+        while True:
+            old = self._site
+            try:
+                new = await reloader.next_site(old)
+                await new.start(self._worker, old)
+            except Exception as error:
+                cause = error.message if isinstance(error, FlowrunError) else repr(error)
+                log.error("cannot take up the edit, so the last version goes on: %s", cause)
+                await asyncio.sleep(_RELOAD_PAUSE_SECONDS)
+                continue
+            self._site, self.app.routes = new, new.routes(self._worker)
+            for change in changes(old, new):
+                log.info("%s", change)
+            self._announce([program for program in new.programs if program not in old.programs])
+            if self._worker.is_idle:
+                self._worker.library.close_outdated([each.services for each in new.programs])
+
+    def _announce(self, programs: Sequence[Program]) -> None:
+        lines = (
+            (logging.INFO, self._site.listing(self._address)),
+            (logging.WARNING, self._site.warnings(is_public=self._is_public)),
+        )
+        for level, texts in lines:
+            for program, text in texts:
+                if program in programs:
+                    log.log(level, "%s", text, extra={"flow": program.flow.name})
 
 
 class _HttpServer(uvicorn.Server):
@@ -107,13 +164,3 @@ async def _warm_up(site: Site) -> None:
             await program.warm_up()
     except FlowrunError as error:
         log.warning("%s. %s", error.message, error.hint or "")
-
-
-def _announce(site: Site, host: str, listener: socket.socket) -> None:
-    bound, port = listener.getsockname()[:2]
-    address = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    for program, text in site.listing(address):
-        log.info("%s", text, extra={"flow": program.flow.name})
-    for program, text in site.warnings(is_public=not ip_address(bound).is_loopback):
-        log.warning("%s", text, extra={"flow": program.flow.name})
-    log.info("serving at %s, with the state in %s", address, site.services.home)

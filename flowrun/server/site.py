@@ -1,7 +1,9 @@
 """The triggers of the flows that one server is given."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import Path
 
 from flowrun.language.errors import ConfigError, InputError, in_words
 from flowrun.language.loader import shown_path
@@ -16,12 +18,12 @@ from flowrun.triggers.webhook import WebhookTrigger
 
 
 class Site:
-    """Raises if the flows cannot be served together."""
+    """Raises if the flows cannot be served together, by a server whose state is in `home`."""
 
-    def __init__(self, programs: Sequence[Program]) -> None:
+    def __init__(self, programs: Sequence[Program], home: Path | None = None) -> None:
         self.services = programs[0].services
-        self._programs = programs
-        _refuse_two_homes(programs)
+        self.programs = programs
+        _refuse_two_homes(programs, home or self.services.home)
         served = [program for program in programs if program.flow.triggers.keys() & SERVED_TRIGGERS]
         for program in served:
             _refuse_required_inputs(program)
@@ -29,12 +31,32 @@ class Site:
         self.webhooks = [WebhookTrigger(each) for each in served if "webhook" in each.flow.triggers]
         self.schedules = [ScheduleTrigger(p) for p in served if "schedule" in p.flow.triggers]
         self.slacks = list(_slack_triggers(programs))
-        self._listening = [program for slack in self.slacks for program in slack.programs]
+        self._listening = [program for slack in self.slacks for program in slack.listeners]
         self._refuse_shared_paths()
 
-    @property
-    def self_starting(self) -> list[SlackTrigger | ScheduleTrigger]:
-        return [*self.slacks, *self.schedules]
+    async def start(self, worker: Worker, old: "Site | None" = None) -> None:
+        """Start the triggers, in the place of an older site's. If it raises, those go on."""
+        running = {trigger.slack: trigger for trigger in (old.slacks if old else ())}
+        async with AsyncExitStack() as started:
+            for trigger in (each for each in self.slacks if each.slack not in running):
+                started.push_async_callback(trigger.stop)
+                await trigger.start(worker)
+            started.pop_all()
+        # A connection to Slack is kept, since Slack limits how often one may be opened.
+        for index, trigger in enumerate(self.slacks):
+            if kept := running.pop(trigger.slack, None):
+                kept.listeners, self.slacks[index] = trigger.listeners, kept
+        if old:
+            old.slacks = list(running.values())
+            await old.stop()
+        for schedule in self.schedules:
+            await schedule.start(worker)
+
+    async def stop(self) -> None:
+        for schedule in self.schedules:
+            await schedule.stop()
+        for trigger in self.slacks:
+            await trigger.stop()
 
     @property
     def live_programs(self) -> list[Program]:
@@ -60,10 +82,10 @@ class Site:
             yield schedule.program, str(schedule)
         for trigger in self.slacks:
             way = "by Socket Mode" if trigger.slack.app_token else f"at {address}{SLACK_PATH}"
-            yield from ((program, f"Slack, {way}") for program in trigger.programs)
+            yield from ((program, f"Slack, {way}") for program in trigger.listeners)
 
     def warnings(self, *, is_public: bool) -> Iterator[tuple[Program, str]]:
-        for program in self._programs:
+        for program in self.programs:
             if "slack" in program.flow.triggers and program not in self._listening:
                 yield program, (
                     "skipping Slack, which has no credentials. Set SLACK_BOT_TOKEN, and "
@@ -119,8 +141,8 @@ def _slack_triggers(programs: Sequence[Program]) -> Iterator[SlackTrigger]:
         yield SlackTrigger(services.slack, listening, services.limits)
 
 
-def _refuse_two_homes(programs: Sequence[Program]) -> None:
-    homes = {str(program.services.home) for program in programs}
+def _refuse_two_homes(programs: Sequence[Program], home: Path) -> None:
+    homes = {str(home), *(str(program.services.home) for program in programs)}
     if len(homes) > 1:
         raise ConfigError(
             f"the flows' .env files name different state folders: {in_words(sorted(homes))}",

@@ -8,39 +8,52 @@ from flowrun.language.errors import InputError
 from flowrun.language.expressions.budget import ExpressionError
 from flowrun.language.expressions.times import FILTERS
 from flowrun.language.triggers import MESSAGE_TRIGGERS
+from flowrun.language.values import as_text
 from flowrun.runtime.events import Event
 from flowrun.runtime.program import Program
 
 _EMPTY_REQUEST: dict[str, Any] = {"body": {}, "headers": {}, "query": {}, "method": "POST"}
 
 
-def event_by_hand(program: Program, inputs: dict[str, Any], given: Any = None) -> Event:
+def event_by_hand(
+    program: Program, inputs: dict[str, Any], given: Any = None, now: float | None = None
+) -> Event:
+    """`now` is an epoch time to take for the clock's."""
     kinds = program.flow.triggers.keys()
     event = Event.given("command", program.flow, inputs, given)
     if "schedule" in kinds and (given is None or _has_only(given, "time")):
         zone = program.trigger("schedule").timezone
-        return replace(Event.tick(_seconds(given), zone), source="command", inputs=event.inputs)
-    if kinds & MESSAGE_TRIGGERS and (message := _message(given)):
+        return replace(
+            Event.tick(_seconds(given, now), zone), source="command", inputs=event.inputs
+        )
+    if kinds & MESSAGE_TRIGGERS and (message := _message(given, now)):
         return replace(event, data=message)
     if "webhook" in kinds:
         is_request = given is None or _has_only(given, *_EMPTY_REQUEST)
         request = (given or {}) if is_request else {"body": given}
-        return replace(event, data={**_EMPTY_REQUEST, **request})
+        return replace(event, data=_request(request))
     return event
+
+
+def _request(given: dict[str, Any]) -> dict[str, Any]:
+    request = {**_EMPTY_REQUEST, **given}
+    if not isinstance(request["headers"], dict):
+        raise InputError("the event's headers are not a mapping", hint="Give them by name.")
+    return {**request, "headers": {n.lower(): as_text(v) for n, v in request["headers"].items()}}
 
 
 def _has_only(given: Any, *keys: str) -> bool:
     return isinstance(given, dict) and given.keys() <= set(keys)
 
 
-def _seconds(given: dict[str, Any] | None) -> float:
+def _seconds(given: dict[str, Any] | None, now: float | None) -> float:
     try:
-        return float(FILTERS["timestamp"](given["time"])) if given else time.time()
+        return float(FILTERS["timestamp"](given["time"])) if given else now or time.time()
     except ExpressionError as error:
         raise InputError(f"in the event, {error}", hint="Give ISO 8601.") from None
 
 
-def _message(given: Any) -> Any:
+def _message(given: Any, now: float | None) -> Any:
     from flowrun.services.channels.slack_events import read_event
     from flowrun.triggers.chat import chat_message
 
@@ -53,7 +66,9 @@ def _message(given: Any) -> Any:
                 hint="Give a `message` or `app_mention` event that no bot wrote.",
             )
         case {"text": str(text)}:
-            message = {**chat_message(text, str(given.get("user", "user")), None), **given}
+            ts = given.get("ts") or (f"{now:.6f}" if now else None)
+            message = {**chat_message(text, str(given.get("user", "user")), None, ts), **given}
+            message["id"] = given.get("id", f"{message['channel']}:{message['ts']}")
             address = {key: message[key] for key in ("via", "channel", "thread")}
             return {**message, "address": given.get("address", address)}
     return None

@@ -17,8 +17,8 @@ from flowrun.services.channels.protocol import Message
 from flowrun.services.channels.terminal import next_ts
 
 
-def chat_message(text: str, user: str, name: str | None) -> Message:
-    ts, channel = next_ts(), CHAT_PREFIX + user
+def chat_message(text: str, user: str, name: str | None, ts: str | None = None) -> Message:
+    ts, channel = ts or next_ts(), CHAT_PREFIX + user
     return {
         "id": f"{channel}:{ts}",
         "text": text,

@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 class SlackTrigger:
     def __init__(self, slack: Slack, programs: Sequence[Program], limits: Limits) -> None:
         self.slack = slack
-        self.programs = programs
-        self._events = [program.trigger("slack").events for program in programs]
+        # Each flow with the kinds of events that it takes.
+        self.listeners = {program: program.trigger("slack").events for program in programs}
         self._limits = limits
         self._bot_user: str | None = None
         self._socket: SocketMode | None = None
@@ -71,7 +71,7 @@ class SlackTrigger:
         if click := read_click(payload):
             await self._decide(worker, click)
         elif event := read_event(payload, self._bot_user):
-            listeners = zip(self.programs, self._events, strict=True)
+            listeners = self.listeners.items()
             # If one cannot be stored, Slack sends the event again, and the others know it.
             await asyncio.gather(
                 *(_submit(worker, each, event) for each, kinds in listeners if event.kind in kinds)

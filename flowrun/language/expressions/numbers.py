@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_UP, Decimal, localcontext
 from typing import Any
 
 from flowrun.language.expressions.budget import ExpressionError
 from flowrun.language.values import as_text
 
 _NONE_GIVEN: Any = object()
+_MOST_DECIMALS = 20
 _YES, _NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0", "")
 _ROUNDINGS = {"common": ROUND_HALF_UP, "ceil": ROUND_CEILING, "floor": ROUND_FLOOR}
 
@@ -42,6 +43,19 @@ def _round(value: Any, precision: int = 0, method: str = "common") -> float:
     return float(rounded) if precision > 0 else int(rounded)
 
 
+def _number(value: Any, decimals: int = 0, thousands: str = ",", point: str = ".") -> str:
+    """A number as people write it."""
+    if type(value) not in (int, float):
+        raise TypeError(f"number cannot take '{type(value).__name__}'")
+    if not 0 <= decimals <= _MOST_DECIMALS or len(thousands) > 1 or len(point) != 1:
+        raise ExpressionError(
+            f"number takes up to {_MOST_DECIMALS} decimals, and marks of one character"
+        )
+    with localcontext(rounding=ROUND_HALF_UP):
+        text = format(Decimal(str(value)), f"z,.{decimals}f")
+    return text.translate(str.maketrans({",": thousands, ".": point}))
+
+
 def _bool(value: Any) -> bool:
     """For variables and forms, whose `false` is text."""
     word = as_text(value).strip().lower()
@@ -56,4 +70,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "float": _float,
     "round": _round,
     "abs": abs,
+    "number": _number,
 }

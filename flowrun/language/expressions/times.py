@@ -1,15 +1,18 @@
 """Filters on times. Each also takes ISO 8601 text, or seconds since 1970 such as a Slack `ts`."""
 
 import re
+from calendar import monthrange
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from flowrun.language.durations import parse_duration
-from flowrun.language.errors import did_you_mean
+from flowrun.language.errors import choices_hint, did_you_mean
 from flowrun.language.expressions.budget import ExpressionError, budget
 from flowrun.language.values import as_text
+
+_MONTHS = {"mo": 1, "y": 12}
 
 
 def zone_named(name: str) -> tzinfo:
@@ -53,11 +56,30 @@ def _date(value: Any, format: str = "%Y-%m-%d", zone: str | None = None) -> str:
 
 def _shift(value: Any, duration: str) -> datetime:
     time, text = _time(value), as_text(duration).strip()
+    if calendar := re.fullmatch(r"([-+]?\d{1,4}) ?(mo|y)", text):
+        year, month = divmod(time.month - 1 + int(calendar[1]) * _MONTHS[calendar[2]], 12)
+        year, month = time.year + year, month + 1
+        return time.replace(year, month, min(time.day, monthrange(year, month)[1]))
     seconds = parse_duration(text.lstrip("+-")) * (-1 if text.startswith("-") else 1)
     # Whole days keep the time of day across a clock change; anything else is elapsed time.
     if text.endswith(("d", "w")):
         return time + timedelta(seconds=seconds)
     return (time.astimezone(UTC) + timedelta(seconds=seconds)).astimezone(time.tzinfo)
+
+
+def _start_of(value: Any, unit: str, zone: str | None = None) -> datetime:
+    hour = _time(value, zone=zone).replace(minute=0, second=0, microsecond=0)
+    day = hour.replace(hour=0, fold=0)
+    starts = {
+        "hour": hour,
+        "day": day,
+        "week": day - timedelta(days=day.weekday()),
+        "month": day.replace(day=1),
+        "year": day.replace(month=1, day=1),
+    }
+    if unit not in starts:
+        raise ExpressionError(f'start_of has no unit "{unit}"', choices_hint(unit, starts, "units"))
+    return starts[unit]
 
 
 def _timestamp(value: Any) -> float:
@@ -69,5 +91,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "time": _time,
     "date": _date,
     "shift": _shift,
+    "start_of": _start_of,
     "timestamp": _timestamp,
 }

@@ -1,9 +1,13 @@
 """Which items a loop with `once` has finished, or is working on in some run."""
 
 from collections.abc import Sequence
+from sqlite3 import Row
 
 from flowrun.runtime.store.commits import Commits, Db
 from flowrun.runtime.store.records import ACTIVE, digest
+
+_MARK = """SELECT run, claim, status, resumes_left FROM marks LEFT JOIN runs ON runs.id = run
+           WHERE marks.key = ?"""
 
 
 class Marks:
@@ -24,12 +28,23 @@ class Marks:
                 "SELECT run FROM marks WHERE key = ?", (digest(loop),)
             ).fetchone()
             only_notes = skip_first_run and first_run[0] == run
-            free = [key for key in first_of if _is_free(db, key, run, holder)]
+            free = [
+                key
+                for key in first_of
+                if _is_free(db.execute(_MARK, (key,)).fetchone(), run, holder)
+            ]
             rows = [(key, run, None if only_notes else holder) for key in free]
             db.executemany("REPLACE INTO marks VALUES (?, ?, ?)", rows)
             return [] if only_notes else [first_of[key] for key in free]
 
         return await self._commits.write(work)
+
+    async def taken(self, loop: str, keys: Sequence[str]) -> set[str] | None:
+        """The keys that a new run could not claim, or None if the loop has never run."""
+        if not self._commits.read(_MARK, digest(loop)):
+            return None
+        marks = {key: self._commits.read(_MARK, digest(loop, key)) for key in keys}
+        return {key for key, rows in marks.items() if rows and not _is_free(rows[0], "", "")}
 
     async def keep(self, loop: str, key: str, run: str, holder: str) -> bool:
         """Whether an item that this step claimed is still its own, finished or not."""
@@ -44,10 +59,7 @@ class Marks:
         await self._commits.write(lambda db: db.execute(statement, (digest(loop, key),)))
 
 
-def _is_free(db: Db, key: str, run: str, holder: str) -> bool:
-    query = """SELECT run, claim, status, resumes_left FROM marks LEFT JOIN runs ON runs.id = run
-               WHERE marks.key = ?"""
-    mark = db.execute(query, (key,)).fetchone()
+def _is_free(mark: Row | None, run: str, holder: str) -> bool:
     if mark is None or (mark["run"], mark["claim"]) == (run, holder):
         return True
     may_go_on = mark["status"] in (*ACTIVE, "uncertain") or mark["resumes_left"]

@@ -5,6 +5,7 @@ import secrets
 import string
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, nullcontext
+from datetime import datetime
 from sqlite3 import Connection
 from typing import Any
 
@@ -27,13 +28,25 @@ _WITH_IDS = "SELECT position FROM records WHERE id IN (SELECT value FROM json_ea
 _Selection = tuple[str, tuple[Any, ...]]
 
 
+class Stamps:
+    """Where records get their ids and times from."""
+
+    def now(self) -> datetime:
+        return utc_now()
+
+    def new_id(self) -> str:
+        number, size = secrets.randbits(128), len(_ID_LETTERS)
+        return "rec" + "".join(_ID_LETTERS[number // size**place % size] for place in range(14))
+
+
 class Records:
     """Lasts for one read or one transaction."""
 
-    def __init__(self, db: Connection, table_id: int) -> None:
+    def __init__(self, db: Connection, table_id: int, stamps: Stamps) -> None:
         self._db = db
+        self._new_id = stamps.new_id
         self.table_id = table_id
-        self._now = time_text(utc_now())
+        self._now = time_text(stamps.now())
         self._indexes = self._stored_indexes()
 
     def candidates(self, probes: Sequence[Probe]) -> Generator[Row, None, None]:
@@ -53,7 +66,7 @@ class Records:
         return {row.id: row for row in self.candidates([Probe(None, tuple(ids))])}
 
     def add(self, fields: Fields) -> Row:
-        row = Row(_new_id(), self._now, self._now, _filled(fields))
+        row = Row(self._new_id(), self._now, self._now, _filled(fields))
         self._db.execute(
             "INSERT INTO records (table_id, id, created, modified, fields) VALUES (?, ?, ?, ?, ?)",
             (self.table_id, row.id, row.created, row.modified, to_json(row.fields)),
@@ -140,8 +153,3 @@ def _key(fields: Fields, name: str) -> int:
 
 def _filled(fields: Fields) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if not is_empty(value)}
-
-
-def _new_id() -> str:
-    number, size = secrets.randbits(128), len(_ID_LETTERS)
-    return "rec" + "".join(_ID_LETTERS[number // size**place % size] for place in range(14))

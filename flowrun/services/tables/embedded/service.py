@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from flowrun.language.columns import DeclaredTables
 from flowrun.language.errors import StepError
-from flowrun.language.values import to_json, utc_now
+from flowrun.language.values import to_json
 from flowrun.services.database import Database
 from flowrun.services.tables.embedded import catalog
 from flowrun.services.tables.embedded.narrowing import Probe, probes_for
 from flowrun.services.tables.embedded.ordering import in_order
-from flowrun.services.tables.embedded.records import Records
+from flowrun.services.tables.embedded.records import Records, Stamps
 from flowrun.services.tables.formulas.evaluation import Formula, Row
 from flowrun.services.tables.protocol import Fields, Record, Search, Table
 from flowrun.services.tables.writes import match_keys, merged
@@ -29,7 +29,8 @@ class EmbeddedTables:
     exactly_once = True
     strict = False
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, stamps: Stamps | None = None) -> None:
+        self._stamps = stamps or Stamps()
         self.database = Database(path, catalog.MIGRATIONS)
 
     async def search(self, table: Table, search: Search) -> list[Record]:
@@ -40,12 +41,12 @@ class EmbeddedTables:
                 "Those work on Airtable too.",
                 status=422,
             )
-        return await self.database.read(lambda db: _search(db, table, search))
+        return await self.database.read(lambda db: _search(db, table, search, self._stamps))
 
     async def get(self, table: Table, ids: Sequence[str]) -> list[Record]:
         def work(db: Connection) -> list[Record]:
             table_id = catalog.find_table(db, table)
-            found = Records(db, table_id).by_id(ids) if table_id else {}
+            found = Records(db, table_id, self._stamps).by_id(ids) if table_id else {}
             return [_record(found[id_]) for id_ in ids if id_ in found]
 
         return await self.database.read(work)
@@ -122,7 +123,7 @@ class EmbeddedTables:
         def in_transaction(db: Connection) -> T:
             table_id = catalog.ensure_table(db, table)
             catalog.note_fields(db, table_id, rows)
-            return work(Records(db, table_id))
+            return work(Records(db, table_id, self._stamps))
 
         try:
             return await self.database.write(in_transaction, once)
@@ -134,14 +135,14 @@ class EmbeddedTables:
             ) from None
 
 
-def _search(db: Connection, table: Table, search: Search) -> list[Record]:
+def _search(db: Connection, table: Table, search: Search, stamps: Stamps) -> list[Record]:
     text = search.formula or ""
-    formula = Formula(text, utc_now()) if text.strip() else None
+    formula = Formula(text, stamps.now()) if text.strip() else None
     table_id = catalog.find_table(db, table)
     if table_id is None:
         return []
     probes = probes_for(formula, formula.tree) if formula else []
-    with closing(Records(db, table_id).candidates(probes)) as candidates:
+    with closing(Records(db, table_id, stamps).candidates(probes)) as candidates:
         rows: Iterable[Row] = filter(formula.accepts, candidates) if formula else candidates
         if search.sort:
             choices = {field["name"]: field["choices"] for field in catalog.fields_of(db, table_id)}

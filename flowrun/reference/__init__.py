@@ -1,0 +1,1 @@
+"""What is made from the declarations: the node reference, the JSON Schema, and diagrams."""

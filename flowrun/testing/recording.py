@@ -1,0 +1,215 @@
+"""Turning a recorded run into a test: the flow is played against the run's journal."""
+
+import json
+import sqlite3
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from flowrun.engine.context import Stop
+from flowrun.engine.interpreter import Context
+from flowrun.engine.journal import Outcome, Request, without_indexes
+from flowrun.engine.run import Listener
+from flowrun.language.errors import InputError, StepError
+from flowrun.language.nodes import Effect
+from flowrun.language.values import epoch_text
+from flowrun.runtime.events import Event
+from flowrun.runtime.idle import BOOKKEEPERS, IdleHost
+from flowrun.runtime.program import Program
+from flowrun.runtime.rehearsal import Rehearsal, plain
+from flowrun.runtime.store import RunStore
+from flowrun.testing.answers import Unprovided
+from flowrun.testing.format import Given
+from flowrun.testing.masking import Masker
+from flowrun.testing.matching import marker, matches, quoted
+from flowrun.testing.steps import StepIndex
+from flowrun.testing.trial import try_flow
+
+
+class Recorded(NamedTuple):
+    test: dict[str, Any]
+    is_faithful: bool  # whether the flow, as it is now, ends as the run did
+
+
+async def record(store: RunStore, run: sqlite3.Row, program: Program) -> Recorded:
+    if run["status"] not in ("succeeded", "failed"):
+        message = f"run {run['id']} is {run['status']}"
+        raise InputError(message, hint="A test is made of a run that succeeded or failed.")
+    past, index = await _past(store, run, program), StepIndex(program.flow)
+    given: dict[str, Any] = {
+        "now": epoch_text(run["started"]),
+        "run_id": run["id"],
+        "env": {name: value for name, value in past["env"].items() if value is not None},
+        "inputs": past["event"]["inputs"],
+        "event": past["event"]["trigger"],
+    }
+    journal = _Journal(past["results"], past["error"])
+    recorder = _Recorder(journal)
+    event = Event.from_stored(run["source"], past["event"])
+    scope = Program(program.flow, program.services, past["env"]).scope(
+        run["id"], run["started"], event, journal, IdleHost(str), Listener()
+    )
+    scope.run.in_turn = True
+    if isinstance(error := (await recorder.play(scope)).error, Unprovided):
+        raise InputError(error.headline(), hint=error.hint, position=error.position)
+    given["seen"] = {index.name_of(path): keys for path, keys in journal.seen.items()}
+    answers = {index.name_of(path): _answer(each) for path, each in recorder.answers.items()}
+
+    async def expectations() -> dict[str, Any]:
+        return await _expectations(program, index, {**given, "answers": answers})
+
+    expect = await expectations()
+    for name in map(index.name_of, recorder.writers):
+        answer = answers.pop(name)
+        if await expectations() != expect:
+            answers[name] = answer
+    test = {key: value for key, value in {**given, "answers": answers}.items() if value}
+    is_faithful = ("error" in expect) == bool(past["error"])
+    is_faithful &= matches(expect.get("output"), past["output"])
+    return Recorded({**test, "expect": past["mask"](expect)}, is_faithful)
+
+
+async def _past(store: RunStore, run: sqlite3.Row, program: Program) -> dict[str, Any]:
+    """All that is stored of the run, masked."""
+    services, seq = program.services, run["seq"]
+    load, masker = services.secrets.loads_masked, Masker(services.secrets, services.env)
+    pinned = load(await store.history.version(run["version"]))["env"]
+    ended = [key for key, entry in (await store.effects.entries(seq)).items() if entry.ended]
+    texts = {key: await store.effects.value(seq, key) for key in ended}
+    past = {
+        "env": {
+            name: pinned.get(name, program.env.get(name))
+            for name in sorted(program.named_variables)
+        },
+        "event": load(await store.history.event(seq)),
+        "results": [[key, load(text or "null")] for key, text in texts.items()],
+        "output": load((await store.history.result(seq))[0]),
+        "error": json.loads(run["error"] or "null"),
+    }
+    masker.learn(past)
+    written = " ".join(program.files.values()).lower()
+    past = masker.mask(_with_few_headers(past, lambda name: name == "link" or name in written))
+    return {**past, "results": dict(past["results"]), "mask": masker.mask}
+
+
+def _with_few_headers(value: Any, is_used: Callable[[str], bool]) -> Any:
+    """Most headers are noise, and some are credentials."""
+    if isinstance(value, list):
+        return [_with_few_headers(item, is_used) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if isinstance(value.get("headers"), dict) and "body" in value:
+        return {**value, "headers": {n: v for n, v in value["headers"].items() if is_used(n)}}
+    return {key: _with_few_headers(item, is_used) for key, item in value.items()}
+
+
+async def _expectations(
+    program: Program, index: StepIndex, given: dict[str, Any]
+) -> dict[str, Any]:
+    """What the test itself comes to, since its clock stands still where the run's went on."""
+    seen = await try_flow(program.flow, index, Given.model_validate(given), states_writes=True)
+    played = seen.played
+    expect: dict[str, Any] = {"output": quoted(played.output)}
+    if played.error:
+        expect = {"error": played.error.message}
+    if seen.response:
+        expect["response"] = quoted(seen.response)
+    ids = (index.name_of(call.path) for call in seen.calls if index.steps[call.path].id)
+    writes = [quoted(write.stated) for write in played.writes]
+    return {**expect, "writes": writes, "ran": list(dict.fromkeys(ids))}
+
+
+def _answer(answers: list[Any]) -> Any:
+    return answers[0] if all(each == answers[0] for each in answers) else {"$each": answers}
+
+
+def _as_answer(value: Any) -> Any:
+    if isinstance(value, StepError):
+        status = {"status": value.status} if value.status else {}
+        return {"$error": {"message": value.message, **status}}
+    return {"$literal": value} if marker(value := plain(value)) else value
+
+
+class _Journal:
+    """It makes no request. One that has no result fails as the run's did."""
+
+    def __init__(self, results: dict[str, Any], error: dict[str, Any] | None) -> None:
+        self._results = results
+        self._error = error
+        self.given: list[Any] = []
+        self.seen: dict[str, list[str]] = {}
+
+    def has(self, key: str) -> bool:
+        return False
+
+    async def perform(self, request: Request) -> Outcome:
+        step, _, part = request.key.partition(":")
+        value: Any
+        if part == "once" and request.key in self._results:
+            claimed = {request.asks[i] for i in self._results[request.key] if i < len(request.asks)}
+            earlier = self.seen.setdefault(without_indexes(step), [])
+            earlier += [key for key in request.asks if key not in claimed]
+            value = [i for i in self._results[request.key] if i < len(request.asks)]
+        elif request.node in BOOKKEEPERS:
+            value = await request.send()
+        elif request.key in self._results:
+            value = self._results[request.key]
+            value = request.assumed if value is None else value
+        else:
+            value = self._failure(request.key)
+        self.given.append(value)
+        if isinstance(value, StepError):
+            raise value
+        return Outcome(value, datetime.min.replace(tzinfo=UTC))
+
+    def _failure(self, key: str) -> StepError:
+        """That which the nearest `on_error` took, or else the one that ended the run."""
+        handled = {
+            holder: result
+            for name, result in self._results.items()
+            if name.endswith("failure") and key.startswith(holder := name.partition(":")[0])
+        }
+        if not (error := handled[max(handled, key=len)] if handled else self._error):
+            raise Unprovided(
+                "the run has no result for this step, which the flow has gained since",
+                hint="Run the flow again, and make the test of that run.",
+            )
+        return StepError(error["message"], status=error["status"])
+
+
+class _Recorder(Rehearsal):
+    def __init__(self, journal: _Journal) -> None:
+        super().__init__()
+        self._journal = journal
+        self.answers: defaultdict[str, list[Any]] = defaultdict(list)
+        self.writers: dict[str, None] = {}
+
+    def performs(self, ctx: Context, *, is_write: bool) -> bool:
+        return True
+
+    async def before_retry(self, seconds: float) -> None:
+        """Nothing is sent, so there is nothing to wait for."""
+
+    async def run_node(self, options: Any, ctx: Context) -> Any:
+        node, before = ctx.step.node, len(self._journal.given)
+        outcome: Any = None
+        try:
+            return (outcome := await super().run_node(options, ctx))
+        except (Stop, StepError) as ending:
+            outcome = ending
+            raise
+        finally:
+            given = self._journal.given[before:]
+            if given and node.effect is not Effect.PURE and node.name not in BOOKKEEPERS:
+                self._note(ctx, given if node.answered_by_request else [_value(outcome)], options)
+
+    def _note(self, ctx: Context, values: list[Any], options: Any) -> None:
+        path = without_indexes(ctx.key)
+        self.answers[path] += map(_as_answer, values)
+        if ctx.step.each or ctx.step.node.writes(options):
+            self.writers[path] = None
+
+
+def _value(outcome: Any) -> Any:
+    return outcome.value if isinstance(outcome, Stop) else outcome
