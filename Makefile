@@ -4,12 +4,14 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: chat test lint faults story scaling models
+.PHONY: chat test lint faults story mistakes scaling models docs
 
 chat: $(INSTALLED) ## Talk to Lucy
 	@$(BIN)/flowrun chat flows/slack_conversation.yaml
 
 test: $(INSTALLED) ## The tests, without the long ones
+	$(BIN)/flowrun check --strict flows examples
+	$(BIN)/flowrun test --strict flows examples
 	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(INSTALLED) ## Style, types and the direction of imports
@@ -23,6 +25,12 @@ faults: $(INSTALLED) ## The long fault suite
 
 story: $(INSTALLED) ## From a fresh install to a Lucy who remembers, on the default local models
 	$(BIN)/pytest -q -s -m long tests/install
+
+mistakes: $(INSTALLED) ## How many planted mistakes `check` finds
+	$(BIN)/python benchmarks/mistakes
+
+docs: $(INSTALLED) ## The node reference, from the declarations
+	$(BIN)/flowrun nodes --markdown > docs/nodes.md
 
 scaling: $(INSTALLED) ## Time and memory at ten times the usual size
 	$(BIN)/python benchmarks/scaling.py

@@ -24,6 +24,15 @@ _EXPECTED = {
 }
 
 
+class Inside(ValueError):
+    """A validator's complaint about a part of its option, which `path` leads to."""
+
+    def __init__(self, message: str, path: tuple[int | str, ...], hint: str | None) -> None:
+        super().__init__(message)
+        self.path = path
+        self.hint = hint
+
+
 def complaints(error: ValidationError, options: Part, owner: str) -> list[Problem]:
     """One problem for each option that is wrong, leaving out those whose value is not known yet."""
     by_path: dict[str, list[tuple[ErrorDetails, Part]]] = {}
@@ -70,7 +79,10 @@ def _problem(path: str, owner: str, alternatives: list[ErrorDetails], part: Part
         message = f'"{path}" must be {allowed}, not {_shown(value)}'
         hint = did_you_mean(str(value), allowed.replace(" or ", ", ").split(", ")) or None
     elif kind == "value_error":
-        message = f'"{path}": {details["ctx"]["error"]}'
+        error = details["ctx"]["error"]
+        message = f'"{path}": {error}'
+        if isinstance(error, Inside):
+            part, hint = _follow(part, error.path, False)[1], error.hint
     elif kind == "extra_forbidden":
         message = f'"{path}" has no option "{details["loc"][-1]}"'
     else:

@@ -89,11 +89,14 @@ class Scalar(Part):
                     return self.source.position(index, found.start(group), len(word))
         return None
 
+    @property
+    def keeps_lines(self) -> bool:
+        """Only a file of its own and a `|` block have their text's lines as the file has them."""
+        return self.column == 0 or self.source.line(self.line).startswith("|", self.column)
+
     def _file_line(self, line: int | None) -> int | None:
-        """Only a file of its own and a `|` block keep their text's lines."""
-        is_block = self.source.line(self.line)[self.column : self.column + 1] == "|"
-        if line and (is_block or self.column == 0):
-            return min(self.line + line - (not is_block), self.end_line)
+        if line and self.keeps_lines:
+            return min(self.line + line - (self.column == 0), self.end_line)
         return None
 
 

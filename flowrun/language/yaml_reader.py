@@ -10,8 +10,8 @@ import yaml
 from flowrun.language.errors import Position, Problem
 from flowrun.language.limits import Limits
 from flowrun.language.tree import Entries, Listing, Part, Scalar, Source
+from flowrun.language.yaml_slips import LOADER, Slip, find_slip
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _VALUE_START = re.compile(r"\s*(?:- +)*(?:[\w.\"'-]+: +)?")
 _MOST_REPAIRS = 50
 _CURE_FOR_SIZE = "Move a part to another flow and `call` it, or raise the limit."
@@ -24,6 +24,11 @@ class _Unquoted(Exception):
         self.line, self.column = line, column
 
 
+class _Slipped(Exception):
+    def __init__(self, slip: Slip) -> None:
+        self.slip = slip
+
+
 def read_yaml(name: str, text: str, limits: Limits, problems: list[Problem]) -> Part | None:
     """The file's tree, or None if it has none. What is wrong is added to `problems`."""
     lines = Source(name, text).lines
@@ -34,6 +39,17 @@ def read_yaml(name: str, text: str, limits: Limits, problems: list[Problem]) -> 
         except _Unquoted as unquoted:
             # Going on with the quotes added finds the file's other problems in the same pass.
             problems.append(_add_quotes(reader.source, lines, unquoted))
+            text = "\n".join(lines)
+            continue
+        except _Slipped as slipped:
+            line, mended, message, is_sure = slipped.slip
+            margin = len(lines[line]) - len(lines[line].lstrip())
+            at = reader.source.position(line, margin, len(lines[line].strip()))
+            hint = f"{'Write' if is_sure else 'Try'}:\n      | {mended}"
+            problems.append(Problem(message, hint=hint, position=at))
+            if not is_sure:
+                return None
+            lines[line] = mended
             text = "\n".join(lines)
             continue
         except Problem as problem:
@@ -71,7 +87,7 @@ class _Reader:
         self._deepest = 0
 
     def read(self, text: str) -> Part:
-        self._events: Iterator[Any] = yaml.parse(text, Loader=_Loader)
+        self._events: Iterator[Any] = yaml.parse(text, Loader=LOADER)
         documents = []
         try:
             for event in self._events:
@@ -203,7 +219,14 @@ class _Reader:
         if "nesting depth" in complaint:
             message = f"the nesting here is over {self.limits.describe('nesting')}"
             return Problem(message, hint=_CURE_FOR_SIZE, position=self._position(mark))
-        hint = _cure(complaint, context, line, self.source.line(max(0, mark.line - 1)))
+        hint = _plain_cure(complaint, context, line, self.source.line(max(0, mark.line - 1)))
+        stuck_at = (error.problem_mark or mark).line
+        is_in_text = "mapping values" in complaint and re.match(
+            r"\s*(- )?[\w.]+: .*: ", line[: mark.column + 2]
+        )
+        if not hint and not is_in_text and (slip := find_slip(self.source.lines, stuck_at)):
+            return _Slipped(slip)
+        hint = hint or _likely_cure(complaint, context)
         return Problem(
             f"this is not valid YAML: {complaint}", hint=hint, position=self._position(mark)
         )
@@ -215,7 +238,8 @@ class _Reader:
         self.problems.append(Problem(message, hint=hint, position=self._position(event.start_mark)))
 
 
-def _cure(complaint: str, context: str, line: str, line_above: str) -> str:
+def _plain_cure(complaint: str, context: str, line: str, line_above: str) -> str | None:
+    """For a cause that shows at the parser's own place."""
     cures = (
         (
             "\t" in line[: len(line) - len(line.lstrip())] or "tab" in complaint,
@@ -229,12 +253,18 @@ def _cure(complaint: str, context: str, line: str, line_above: str) -> str:
         ("alias" in context, "Put a value that starts with * in quotes."),
         (line.startswith("```"), "Remove the ``` lines, which belong to Markdown."),
         (
-            "mapping values" in complaint,
-            'Put a value that holds ": " in quotes. Otherwise check the indentation here.',
-        ),
-        (
             "escape" in complaint,
             "Inside double quotes a backslash must be doubled. Single quotes need no such care.",
+        ),
+    )
+    return next((cure for applies, cure in cures if applies), None)
+
+
+def _likely_cure(complaint: str, context: str) -> str:
+    cures = (
+        (
+            "mapping values" in complaint,
+            'Put a value that holds ": " in quotes. Otherwise check the indentation here.',
         ),
         (
             "flow" in context,

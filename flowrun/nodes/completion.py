@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from flowrun.language.errors import StepError
+from flowrun.language.complaints import Inside
+from flowrun.language.errors import StepError, choices_hint
+from flowrun.language.inputs import InputType
 from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
 from flowrun.language.values import Origin
 from flowrun.nodes.context import Context
@@ -24,7 +26,11 @@ def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         place = ".".join(map(str, error.path))
-        raise ValueError(f"{place} is not valid JSON Schema: {error.message}") from None
+        hint = None
+        if place.endswith("type"):
+            hint = choices_hint(str(error.instance), (*get_args(InputType), "null"), "types")
+        message = f"{place} is not valid JSON Schema: {error.message}"
+        raise Inside(message, tuple(error.path), hint) from None
     return schema
 
 

@@ -35,6 +35,7 @@ _DECLARED = ("inputs", "settings", "env")
 _COVER_GAPS = ("default", "d", "defined", "undefined")
 _TELL_KINDS = ("defined", "undefined", "mapping", "string", "number", "list", "sequence")
 _TEST_POSITIONS = {"select": 0, "reject": 0, "selectattr": 1, "rejectattr": 1}
+_VARIES = object()
 _Lookup = nodes.Getattr | nodes.Getitem
 
 
@@ -111,8 +112,8 @@ class _Review:
         self._own[target.name] = union([shape, before]) if before and may_be_skipped else shape
 
     def shape(self, node: Any) -> Shape:
-        if isinstance(node, _Lookup):
-            return self._lookup(node)
+        if isinstance(node, _Lookup | nodes.Name):
+            return self._of_name(node) if isinstance(node, nodes.Name) else self._lookup(node)
         with self._covered(False):
             if isinstance(node, nodes.BinExpr | nodes.UnaryExpr | nodes.Compare):
                 return self._operation(node)
@@ -138,6 +139,10 @@ class _Review:
             return self._own[node.name]
         if node.name in _DECLARED and (node.name, key) not in self._findings.reads:
             self._findings.reads[node.name, key] = self._locate(node, key)
+        if self._is_covered and node.name not in (*self._scope.names, "null"):
+            hint = choices_hint(node.name, (*self._scope.names, *self._own), "names")
+            message = f'there is nothing called "{node.name}" here, so this is never defined'
+            self._findings.warn(self._locate(node, node.name), message, hint)
         return NULL if node.name == "null" else self._scope.names.get(node.name, ANY)
 
     def _of_list(self, node: nodes.List) -> Shape:
@@ -204,11 +209,12 @@ class _Review:
         return filters.filtered(node.name, subject, arguments)
 
     def _try_arguments(self, name: str, arguments: list[Any], node: nodes.Filter) -> None:
-        given = [*arguments, *(keyword.value for keyword in node.kwargs)]
-        if name in _COVER_GAPS or not all(isinstance(each, nodes.Const) for each in given):
+        values = [_constant(argument) for argument in arguments]
+        keywords = {str(keyword.key): _constant(keyword.value) for keyword in node.kwargs}
+        if keywords.get("zone") is _VARIES:
+            keywords["zone"] = None
+        if name in _COVER_GAPS or any(v is _VARIES for v in (*values, *keywords.values())):
             return
-        keywords = {str(keyword.key): keyword.value.value for keyword in node.kwargs}  # type: ignore[attr-defined]
-        values = [argument.value for argument in arguments]
         if failure := filters.trial(name, values, keywords, self._scope.limits):
             self._fail(node, *failure, name)
 
@@ -325,3 +331,9 @@ class _Review:
 
 def _argument(node: nodes.Filter, position: int) -> Any:
     return node.args[position] if position < len(node.args) else None
+
+
+def _constant(node: Any) -> Any:
+    if isinstance(node, nodes.Neg) and type(getattr(node.node, "value", None)) in (int, float):
+        return -node.node.value  # type: ignore[attr-defined]
+    return node.value if isinstance(node, nodes.Const) else _VARIES

@@ -40,7 +40,8 @@ def review_text(scalar: Scalar, key: str, kinds: list[Any], scope: Scope) -> Non
     if not found and not is_template(text) and (bare := _BARE.fullmatch(text.strip())):
         is_word = not (bare["keys"] or bare["filter"])
         is_likely = key in (*_TAKE_VALUES, f".{text}") or Woven in kinds
-        is_likely = is_likely and bare["root"] not in BUILT_IN_NAMES
+        if bare["root"] in BUILT_IN_NAMES:
+            is_likely = text == "now" and key.startswith(".")
         found = bare if _is_value(bare, scope) and (is_likely or not is_word) else None
     if found:
         warn(

@@ -43,7 +43,7 @@ def _stray_variables(review: FlowReview) -> Iterator[Problem]:
         name: at for (root, name), at in review.findings.reads.items() if root == "env" and name
     }
     for name in read.keys() - listed:
-        if nearest := get_close_matches(name.upper(), listed - read.keys(), n=1, cutoff=0.88):
+        if nearest := get_close_matches(name.upper(), listed - read.keys(), n=1, cutoff=0.85):
             message = f"neither .env nor .env.example lists {name}"
             findings.warn(read[name], message, f'Did you mean "{nearest[0]}"?')
     return iter(findings.problems)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 from jinja2 import TemplateSyntaxError, nodes
@@ -120,8 +121,20 @@ def parse(scalar: Scalar, mode: Mode) -> nodes.Template:
         raise _refusal(scalar, "the expression is nested too deeply") from None
     except TemplateSyntaxError as error:
         message = (error.message or "").replace("end of print statement", "}}")
-        hint, line = _syntax_cure(text, message), error.lineno
+        hint, (scalar, line) = _syntax_cure(text, message), _unfolded(scalar, error.lineno)
         raise _refusal(scalar, f"the expression is not valid: {message}", hint, line) from None
+
+
+def _unfolded(scalar: Scalar, line: int) -> tuple[Scalar, int]:
+    """YAML may have joined the lines, so the error's is sought in them as the file has them."""
+    if scalar.keeps_lines or scalar.line == scalar.end_line:
+        return scalar, line
+    lines = scalar.source.lines[scalar.line : scalar.end_line + bool(scalar.end_column)]
+    try:
+        sandbox.parse("\n".join(lines))
+    except TemplateSyntaxError as error:
+        return replace(scalar, column=0), error.lineno
+    return scalar, line
 
 
 def _syntax_cure(text: str, message: str) -> str:

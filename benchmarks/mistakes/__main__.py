@@ -1,0 +1,112 @@
+"""Plants mistakes in the shipped and example flows, one at a time, and asks `check` about each.
+
+python benchmarks/mistakes [--seed N] [--each N] [--misses]
+"""
+
+import argparse
+import json
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import yaml
+from click.testing import CliRunner
+from kinds import KINDS, UNDECLARED_KINDS, Kind
+from places import Mistake, Source
+
+from flowrun.cli import main as flowrun
+
+PROJECT = Path(__file__).parents[2]
+FOLDERS = ("flows", "examples")
+TARGET = 0.95
+OUTCOMES = ("error", "warning", "elsewhere", "missed")
+
+
+def check(folder: str) -> list[dict[str, Any]]:
+    result = CliRunner().invoke(flowrun, ["check", "--json", folder], catch_exceptions=False)
+    problems: list[dict[str, Any]] = json.loads(result.stdout)
+    return problems
+
+
+def sources() -> list[Source]:
+    files = sorted(file for folder in FOLDERS for file in Path(folder).rglob("*"))
+    flows = [file for file in files if file.suffix == ".yaml" and not file.stem.endswith(".test")]
+    prompts = [file for file in files if file.parent.name == "prompts"]
+    return [Source(file, file.read_text(encoding="utf-8")) for file in (*flows, *prompts)]
+
+
+def drawn(kind: Kind, good: list[Source], random: Random, most: int) -> list[Mistake]:
+    possible = [m for source in good for m in kind(source, random) if changes_meaning(m, source)]
+    return random.sample(possible, min(most, len(possible)))
+
+
+def changes_meaning(mistake: Mistake, source: Source) -> bool:
+    try:
+        return not source.entries or yaml.safe_load(mistake.text) != yaml.safe_load(source.text)
+    except yaml.YAMLError:
+        return True
+
+
+@contextmanager
+def planted(mistake: Mistake) -> Iterator[str]:
+    """Yields the folder that holds it."""
+    good = mistake.file.read_bytes()
+    mistake.file.write_text(mistake.text, encoding="utf-8")
+    yield mistake.file.parts[0]
+    mistake.file.write_bytes(good)
+
+
+def outcome(mistake: Mistake) -> str:
+    with planted(mistake) as folder:
+        problems = check(folder)
+    there = [p for p in problems if Path(p["file"]) == mistake.file and p["line"] in mistake.lines]
+    return min((p["severity"] for p in there), default="elsewhere" if problems else "missed")
+
+
+def fails_a_test(mistake: Mistake) -> bool:
+    with planted(mistake) as folder:
+        return CliRunner().invoke(flowrun, ["test", folder]).exit_code != 0
+
+
+def measure(seed: int, each: int, *, shows_misses: bool) -> bool:
+    good, random, total = sources(), Random(seed), Counter[str]()
+    refused = [problem for folder in FOLDERS for problem in check(folder)]
+    print(f"{'':36}{'planted':>8}", *(f"{name:>9}" for name in OUTCOMES))
+    for name, kind in KINDS.items():
+        results = [(mistake, outcome(mistake)) for mistake in drawn(kind, good, random, each)]
+        counts = Counter(result for _, result in results)
+        total += counts
+        print(f"{name:36}{len(results):8}", *(f"{counts[each] or '':>9}" for each in OUTCOMES))
+        for mistake, result in results if shows_misses else ():
+            if result in OUTCOMES[2:]:
+                at = f"{mistake.file}:{mistake.lines[0]}"
+                print(f"    {result}: {at}: {mistake.before!r} to {mistake.after!r}")
+    print(f"{'all':36}{total.total():8}", *(f"{total[each]:9}" for each in OUTCOMES))
+    right = (total["error"] + total["warning"]) / total.total()
+    print(f"\nAt the right line: {right:.1%} of {total.total()}, in {len(KINDS)} kinds.")
+    print(f"Errors and warnings in the good flows: {len(refused)}.\n")
+    for name, kind in UNDECLARED_KINDS.items():
+        mistakes = drawn(kind, good, random, 2 * each)
+        checked = sum(outcome(mistake) in OUTCOMES[:2] for mistake in mistakes)
+        tested = sum(map(fails_a_test, mistakes))
+        print(f"{name}: of {len(mistakes)}, `check` finds {checked} and `test` {tested}.")
+    return right >= TARGET and not refused
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--each", type=int, default=12, help="the most mistakes of one kind")
+    parser.add_argument("--misses", action="store_true", help="list those that were not found")
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as copy, chdir(copy):
+        for name in FOLDERS:
+            shutil.copytree(PROJECT / name, name, ignore=shutil.ignore_patterns(".env"))
+        is_met = measure(arguments.seed, arguments.each, shows_misses=arguments.misses)
+    sys.exit(0 if is_met else 1)
