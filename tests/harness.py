@@ -17,6 +17,7 @@ from click.testing import CliRunner
 from flowrun.cli import main
 
 SHIPPED = Path(__file__).parent.parent / "flows"
+EXAMPLES = SHIPPED.parent / "examples"
 COMMAND = [sys.executable, "-m", "flowrun"]
 UNFINISHED = ("queued", "running", "waiting")
 
@@ -44,6 +45,11 @@ def printed(*arguments):
     result = cli(*arguments, "--json")
     assert result.exit_code == 0, result.stderr
     return json.loads(result.stdout)
+
+
+def problems(*paths):
+    """What `check` finds."""
+    return json.loads(cli("check", "--json", *paths).stdout)
 
 
 def runs(*filters):

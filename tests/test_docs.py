@@ -7,19 +7,14 @@ import pytest
 
 from flowrun.language.expressions.sandbox import FILTERS
 from flowrun.language.limits import Limits
-from flowrun.runtime.catalog import installed_nodes
+from flowrun.testing.format import Case, Expect, File
 from tests.harness import SHIPPED, cli, write
 
 PROJECT = SHIPPED.parent
 PAGES = {
     page: page.read_text() for page in (PROJECT / "README.md", *sorted(PROJECT.glob("docs/*.md")))
 }
-FLOWS = [
-    example
-    for text in PAGES.values()
-    for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL)
-    if re.search("^steps:", example, re.MULTILINE)
-]
+EXAMPLES = {page: re.findall(r"```yaml\n(.*?)```", text, re.DOTALL) for page, text in PAGES.items()}
 
 
 def missing(names, *pages):
@@ -28,24 +23,42 @@ def missing(names, *pages):
     return [name for name in names if not re.search(rf"\b{re.escape(name)}\b", quoted)]
 
 
-@pytest.mark.parametrize("flow", FLOWS, ids=lambda flow: flow[:30])
-def test_an_example_passes_check(flow):
-    result = cli("check", write(flow))
+@pytest.mark.parametrize("page", [p for p in PAGES if EXAMPLES[p]], ids=lambda page: page.name)
+def test_a_pages_flows_pass_check_and_its_tests_pass(page):
+    write("inputs: {name: string}\noutput: 'Hello, {{ inputs.name }}'", "greet.yaml")
+    for example in EXAMPLES[page]:
+        name = re.match(r"# (\S+\.yaml)", example)
+        is_test = name and name[1].endswith(".test.yaml")
+        is_whole = is_test or re.search("^(steps|output):", example, re.MULTILINE)
+        file = write(
+            example if is_whole else f"{example}steps: []", name[1] if name else "flow.yaml"
+        )
 
-    assert result.exit_code == 0, result.stdout
+        result = cli("test" if is_test else "check", "--strict", file)
+
+        assert result.exit_code == 0, result.stdout
 
 
-def test_every_node_option_and_filter_is_listed():
-    nodes = installed_nodes()
-    options = {
-        field.alias or name
-        for node in nodes.values()
-        if node.name not in ("set", "filter")
-        for name, field in node.options.model_fields.items()
-    }
+def test_the_tutorials_mistake_is_reported_as_it_shows():
+    tutorial = PAGES[PROJECT / "docs/tutorial.md"]
+    flow = EXAMPLES[PROJECT / "docs/tutorial.md"][0]
+    write(flow.replace("if: order.fields.total", "if: order.fields.totl"), "flows/orders.yaml")
 
-    assert missing([*nodes, *options], "nodes.md") == []
+    assert cli("check").stdout in tutorial
+
+
+def test_the_node_reference_and_lucys_diagram_are_up_to_date():
+    diagram = cli("graph", SHIPPED / "slack_conversation.yaml").stdout
+
+    assert cli("nodes", "--markdown").stdout == PAGES[PROJECT / "docs/nodes.md"], "run: make docs"
+    assert f"```mermaid\n{diagram}```" in PAGES[PROJECT / "README.md"]
+
+
+def test_every_filter_and_key_of_a_test_is_listed():
     assert missing(FILTERS, "expressions.md") == []
+    assert (
+        missing({*File.model_fields, *Case.model_fields, *Expect.model_fields}, "testing.md") == []
+    )
 
 
 def test_every_variable_is_listed():

@@ -72,9 +72,16 @@ def _in_layout(filled: list[int], lines: list[str]) -> Iterator[Slip]:
         if is_first and margin >= 2 and lines[index][margin] != "-":
             mended = f"{lines[index][: margin - 2]}- {lines[index][margin:]}"
             yield Slip(index, mended, 'an item of a list starts with "- "', False)
-    moves = [(index, move) for index in filled[:12] for move in (-1, 1, -2, 2)]
-    # Indentation goes in twos, so an odd one is the likelier slip.
-    for index, move in sorted(moves, key=lambda each: (_margin(lines[each[0]]) + each[1]) % 2):
+    moves = [(*pair, move) for pair in pairwise(filled[:13]) for move in (-1, 1, -2, 2)]
+
+    def doubt(change: tuple[int, int, int]) -> tuple[int, bool]:
+        """Indentation goes in twos, and most lines stand level with the one above."""
+        index, above, move = change
+        margin = _margin(lines[index]) + move
+        is_level = margin == _margin(lines[above]) + 2 * lines[above].rstrip().endswith(":")
+        return margin % 2, not is_level
+
+    for index, _, move in sorted(moves, key=doubt):
         if (margin := _margin(lines[index]) + move) >= 0:
             message = f"this line seems to be indented too {'little' if move > 0 else 'far'}"
             yield Slip(index, " " * margin + lines[index].lstrip(" "), message, False)

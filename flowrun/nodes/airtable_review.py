@@ -37,7 +37,7 @@ class TableReview:
         is_stray = table and self._name and self._name not in declared
         if table and is_stray and (hint := did_you_mean(self._name or "", declared)):
             step.warn(table.part, f'the table "{self._name}" is not declared', hint)
-        if (id := step.get("id")) and id.shape.is_only("mapping"):
+        if (id := step.get("id")) and id.before_text.is_only("mapping"):
             step.error(id.part, '"id" is given a whole record', "Add `.id` to it.")
 
     def record(self, fetched: list[str] | None = None) -> Shape:

@@ -131,7 +131,7 @@ def _options(
     model: type[NodeOptions], above: tuple[Any, ...] = (), prefix: str = ""
 ) -> Iterator[Option]:
     """With the options inside options, under dotted names."""
-    for key, spec in option_fields(model).items():
+    for key, spec in sorted(option_fields(model).items(), key=lambda o: not o[1].is_required()):
         kinds = [kind for kind in written_kinds(spec.rebuild_annotation()) if kind is not NoneType]
         description = " ".join(filter(None, [spec.description, *_rules(key, spec, model)]))
         yield Option(prefix + key, _kind_words(kinds), description)
@@ -145,10 +145,12 @@ def _rules(key: str, spec: FieldInfo, model: type[NodeOptions]) -> Iterator[str]
         yield "Required."
     elif spec.default and isinstance(spec.default, str | int | float):
         yield f"Default: `{as_text(spec.default).encode('unicode_escape').decode()}`."
-    for group in (*model.one_of, *model.at_most_one_of):
-        if key in group:
-            others = in_words([f"`{other}`" for other in group if other != key], "or")
-            yield f"Give this or {others}." if group in model.one_of else f"Not with {others}."
+    for form, groups in (
+        ("Give this or {}.", model.one_of),
+        ("Not with {}.", model.at_most_one_of),
+    ):
+        if others := [f"`{o}`" for group in groups if key in group for o in group if o != key]:
+            yield form.format(in_words(others, "or"))
 
 
 def _kind_words(kinds: list[Any]) -> str:

@@ -68,8 +68,7 @@ def review_template(scalar: Scalar, mode: Mode, scope: Scope) -> Shape:
         if isinstance(lone, nodes.Const) and isinstance(lone.value, str):
             hint = "Remove the inner quotes."
             scope.findings.warn(scalar, "this condition is a text, which never changes", hint)
-    is_made_text = mode in ("text", "woven") and not shape.is_only("text")
-    return TEXT if is_made_text else shape
+    return shape
 
 
 class _Review:

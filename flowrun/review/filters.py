@@ -48,7 +48,7 @@ def subject_kinds(name: str) -> tuple[str, ...] | None:
     if name in _ON_MAPPINGS:
         return ("mapping",)
     if name in ("round", "abs", "number"):
-        return ("number",)
+        return ("number", "boolean") if name == "abs" else ("number",)
     if name in times.FILTERS:
         return ("time", "text", "number")
     if name in ("int", "float"):

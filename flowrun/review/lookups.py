@@ -1,8 +1,9 @@
 """Saying why a value cannot have a key, and what was probably meant."""
 
+from difflib import get_close_matches
 from typing import Any
 
-from flowrun.language.errors import choices_hint, did_you_mean
+from flowrun.language.errors import choices_hint
 from flowrun.review.shapes import Shape
 
 
@@ -30,7 +31,7 @@ def missing_key(owner: Shape, key: Any, spelling: str) -> tuple[str, str]:
 def _further_in(owner: Shape, key: Any, spelling: str) -> str:
     """People leave out `fields`, `body` and `metadata`."""
     fields = owner.fields or {}
-    if did_you_mean(str(key), fields):
+    if get_close_matches(str(key).lower(), fields, cutoff=0.75):
         return ""
     for name, inner in fields.items():
         is_open = inner.fields is None and name in ("fields", "body", "metadata")

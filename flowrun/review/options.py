@@ -27,6 +27,7 @@ from flowrun.review.shapes import (
     ANY,
     MAPPING,
     NULL,
+    TEXT,
     Shape,
     list_of,
     shape_of_scalar,
@@ -45,6 +46,7 @@ class Written:
     entries: dict[str, "Written"] = field(default_factory=dict)
     items: list["Written"] = field(default_factory=list)
     if_finished: Shape = ANY  # the value of steps that no `filter` ended
+    before_text: Shape = ANY  # an expression's value, before its option made text of it
     link: Flow | None = None
 
     @property
@@ -153,7 +155,9 @@ class Review:
             return special
         if takes_text(kinds) and isinstance(path := file_named(part), Scalar):
             text = self.flow.text_files.get(path.text)
-            return Written(part, review_template(text, "text", scope) if text else ANY)
+            if text:
+                review_template(text, "text", scope)
+            return Written(part, TEXT)
         model = next(filter(is_model, kinds), None)
         if model and (isinstance(part, Entries) or (isinstance(part, Scalar) and model.shorthand)):
             return Review(self._walker, part, model, scope, self._seen).finish()
@@ -165,7 +169,9 @@ class Review:
         assert isinstance(part, Scalar)
         review_text(part, key, kinds, scope)
         if is_template(part.text):
-            return Written(part, review_template(part, mode_of(kinds), scope))
+            shape = review_template(part, mode := mode_of(kinds), scope)
+            is_made_text = mode in ("text", "woven") and not shape.is_only("text")
+            return Written(part, TEXT if is_made_text else shape, before_text=shape)
         is_text = takes_text(kinds) or alternatives(held_by(kinds, list)) == [str]
         return Written(part, shape_of_scalar(part.text if is_text else part.value))
 

@@ -20,7 +20,7 @@ def paired_writes(expected: Any, writes: list[Write]) -> Pair:
         return {"$contains": missing}, stated
     if marker(expected) == "$not" and expected["$not"]:
         inner, actual = paired_writes(expected["$not"], writes)
-        return (expected, stated) if matches(inner, actual) else (ANYTHING, stated)
+        return {"anything but": expected["$not"]} if matches(inner, actual) else ANYTHING, stated
     if not isinstance(expected, list):
         return expected or [], stated
     pairs = list(map(_write, expected, writes))

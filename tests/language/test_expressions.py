@@ -156,3 +156,26 @@ def test_bool_reads_a_variables_text(run):
     assert run("output: \"{{ ['false', 'Yes', none] | map('bool') }}\"") == [False, True, False]
     with pytest.raises(flowrun.StepError, match="neither true nor false"):
         run("output: \"{{ 'perhaps' | bool }}\"")
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        ("'2027-03-31T10:00Z' | shift('-1mo')", "2027-02-28T10:00:00.000Z"),
+        ("'2028-02-29T10:00Z' | shift('1y')", "2029-02-28T10:00:00.000Z"),
+        ("'2027-12-15T10:00Z' | shift('+13mo')", "2029-01-15T10:00:00.000Z"),
+        (
+            "'2027-03-31T22:30Z' | start_of('month', 'Europe/Warsaw')",
+            "2027-04-01T00:00:00.000+02:00",
+        ),
+        (
+            "'2027-03-28T12:00Z' | start_of('week', 'Europe/Warsaw')",
+            "2027-03-22T00:00:00.000+01:00",
+        ),
+        ("1234567.005 | number(2)", "1,234,567.01"),
+        ("1234.5 | number(2, ' ', ',')", "1 234,50"),
+        ("(-0.2) | number", "0"),
+    ],
+)
+def test_calendar_times_and_numbers_for_people(run, expression, text):
+    assert run(f'output: "{{{{ ({expression}) | string }}}}"') == text

@@ -1,6 +1,12 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import flowrun
+from flowrun.language.limits import Limits
+from flowrun.language.tree import plain_data
+from flowrun.language.yaml_reader import read_yaml
+from flowrun.language.yaml_writer import to_yaml
 from tests.harness import write
 from tests.standins.slack import CHANNEL
 
@@ -137,3 +143,66 @@ def test_a_mistake_in_a_prompt_is_reported_in_that_file(refusal):
 
     assert "prompt.md:2:8" in message
     assert '"inputs"' in message
+
+
+STEPS = """\
+steps:
+  - id: first
+    http:
+      url: "https://example.com"
+      query: {a: 1, b: [2, 3]}
+      method: GET
+  - id: second
+    log: "done"
+"""
+
+
+@pytest.mark.parametrize(
+    ("good", "slip", "line", "words"),
+    [
+        ('.com"', ".com", 4, "quote is not closed"),
+        ("3]}", "3]", 5, "bracket is not closed"),
+        ("url: ", "url ", 4, "no colon"),
+        ("url: ", "url:", 4, "needs a space"),
+        ("- id: first", "  id: first", 2, 'starts with "- "'),
+        ("      url", "     url", 4, "too little"),
+        ("      url", "       url", 4, "too far"),
+        ("      method", "     method", 6, "too little"),
+    ],
+)
+def test_a_slip_is_reported_at_its_own_line_and_mended(refusal, good, slip, line, words):
+    message = refusal(STEPS.replace(good, slip))
+
+    assert message.startswith(f"flow.yaml:{line}:")
+    assert words in message
+    assert message.endswith(f"| {STEPS.splitlines()[line - 1]}")
+
+
+def test_problems_below_a_sure_slip_are_found_in_the_same_pass(refusal):
+    assert 'no node "lgo"' in refusal(STEPS.replace("3]}", "3]").replace("log", "lgo"))
+
+
+def test_a_broken_expression_in_folded_text_is_reported_at_its_line(refusal):
+    assert refusal("output: >-\n  one\n  {{ 1 }}\n  {{ 1 && 2 }}\n  four\n").startswith(
+        "flow.yaml:4:"
+    )
+
+
+TRICKY = st.sampled_from(["1e3", "0o7", "no", "~", "007", "{{ x }}", "a #b", "a\n", " a\n b", "<<"])
+TEXTS = st.text(st.characters(codec="utf-8")) | TRICKY
+NUMBERS = st.integers() | st.floats(1e-50, 1e50) | st.just(1712345678.123456)
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | NUMBERS | TEXTS,
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(TEXTS, inner, max_size=3),
+    )
+)
+@settings(max_examples=300)
+def test_what_is_written_as_yaml_is_read_back_the_same(value):
+    found = []
+
+    tree = read_yaml("x", to_yaml({"value": value}), Limits(), found)
+
+    assert (found, plain_data(tree)) == ([], {"value": value})

@@ -220,3 +220,18 @@ def test_the_store_keeps_values_between_runs(run):
     """
 
     assert [run(flow), run(flow), run(flow)] == [None, 1, 2]
+
+
+def test_otherwise_needs_no_value(run):
+    assert (
+        run("""
+        steps:
+          - id: way
+            router:
+              - otherwise:
+                steps: [set: fallback]
+              - {if: 1 > 0, steps: [set: first]}
+        output: "{{ way }}"
+    """)
+        == "first"
+    )
