@@ -1,5 +1,6 @@
 """The review never refuses an expression that works, and its shape allows what that yields."""
 
+import re
 from datetime import UTC, datetime
 
 from hypothesis import given, settings
@@ -84,9 +85,8 @@ def is_sound(expression):
         return False
     assert allows(shape, value), (expression, str(shape), value)
     errors = [str(problem) for problem in findings.problems if not isinstance(problem, Doubt)]
-    assert errors == [] or any(word in expression for word in (" or ", " and ", " else ")), (
-        expression
-    )
+    # A mistake may stand in a branch that was not taken, or be about the items of an empty list.
+    assert errors == [] or re.search(r" (or|and|else) |reject|\[1:", expression), expression
     return True
 
 

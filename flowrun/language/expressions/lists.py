@@ -99,7 +99,8 @@ def _join(environment: Environment, value: Any, d: str = "", attribute: Any = No
 
 @pass_environment
 def _group(environment: Environment, value: Any, *arguments: Any, **keywords: Any) -> list[Any]:
-    return filters.sync_do_groupby(environment, each_of(value), *arguments, **keywords)
+    groups = filters.sync_do_groupby(environment, each_of(value), *arguments, **keywords)
+    return [group._replace(grouper=defined(group.grouper)) for group in groups]
 
 
 def _batch(value: Any, size: int) -> list[Any]:
