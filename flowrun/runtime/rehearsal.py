@@ -156,13 +156,14 @@ def plain(value: Any, flow: Flow | None = None) -> Any:
 
 def _filled(given: Any, assumed: Any, shape: Shape) -> Any:
     """The answer with every field that the node declares: as given, as assumed, or null."""
-    if given is NO_ANSWER:
+    if given is NO_ANSWER or (given is None and isinstance(assumed, dict) and shape.fields):
         given = _blank(shape) if assumed is None else assumed
     if isinstance(given, list):
         return [_filled(item, None, shape.each) if shape.each else item for item in given]
     if not isinstance(given, dict) or shape.fields is None:
         return given
-    values = {**(assumed if isinstance(assumed, dict) else {}), **given}
+    values = {name: value for name, value in given.items() if value is not None}
+    values = {**assumed, **values} if isinstance(assumed, dict) else values
     return {name: _filled(values.get(name), None, inner) for name, inner in shape.fields.items()}
 
 
