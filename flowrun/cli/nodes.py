@@ -9,6 +9,7 @@ from flowrun.cli import completing
 from flowrun.cli.printing import print_table, printable
 from flowrun.cli.session import nodes_here, project_option
 from flowrun.language.errors import InputError, did_you_mean
+from flowrun.language.triggers import TRIGGERS
 from flowrun.reference.nodes import as_markdown, in_terminal, summary
 
 
@@ -22,6 +23,7 @@ def nodes(name: str | None, markdown: bool, project: Path | None) -> None:
     names = [each for each in sorted(catalog) if not name or f"{each}.".startswith(f"{name}.")]
     if not names:
         hint = f"{did_you_mean(name or '', catalog)} `flowrun nodes` lists them."
+        hint = "It is a trigger: see docs/triggers.md." if name in TRIGGERS else hint
         raise InputError(f'there is no node "{name}"', hint=hint.strip())
     if markdown:
         click.echo(as_markdown({each: catalog[each] for each in names}), nl=False)

@@ -26,7 +26,7 @@ def add_test_of_run(id: str, target: Path | None) -> None:
         return program.flow.path, run["id"], await record(store, run, program)
 
     with open_library() as library:
-        flow, run_id, (given, is_faithful) = with_store(library, recorded)
+        flow, run_id, (given, doubts) = with_store(library, recorded)
     test = {"name": f"run {run_id}", **given}
     if str(target) == "-":
         click.echo(to_yaml({"tests": [test]}), nl=False)
@@ -36,9 +36,9 @@ def add_test_of_run(id: str, target: Path | None) -> None:
             raise InputError(f"{file} is no name for a test", hint="End it with .test.yaml.")
         write_file(file, (_added(test, file, flow) if file.exists() else _new(test, file, flow)))
         tell(f'Added the test "{test["name"]}" to {shown_path(file)}.')
-    tell("Secrets are masked. The rest of the run's data is in it, so read it before you share it.")
-    if not is_faithful:
-        tell("It expects another ending than the run had: the flow has changed, or shows the time.")
+    tell("What looks secret is masked. The rest is the run's data: read it before you share it.")
+    for doubt in doubts:
+        tell(f"warning: the test differs from the run: {doubt}.")
 
 
 def _new(test: dict[str, Any], file: Path, flow: Path) -> bytes:

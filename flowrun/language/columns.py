@@ -16,6 +16,7 @@ ColumnType = Literal[
     "collaborator",
     "select",
     "multi_select",
+    "other",  # a link, a formula or the like, which `setup` leaves to Airtable
 ]
 SELECTS = ("select", "multi_select")
 

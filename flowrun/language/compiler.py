@@ -101,7 +101,10 @@ class Compiler:
         problems = len(self._surroundings.problems)
         plan = self.options(part, model, place, owner)
         if not isinstance(plan, Constant) and problems == len(self._surroundings.problems):
-            self.report(part, f"{owner} cannot hold an expression here", "Write the value itself.")
+            key = _first_computed(plan)
+            at = part.values.get(key or "", part) if isinstance(part, Entries) else part
+            what = f'"{key}"' if key else owner
+            self.report(at, f"{what} cannot hold an expression", "Write the value itself.")
         return plan.value if isinstance(plan, Constant) else None
 
     def value(self, part: Part, annotation: Any, place: Place, owner: str = "") -> Plan:
@@ -240,11 +243,10 @@ class Compiler:
         unknown = [key for key in given if key not in known]
         for key in unknown:
             assert isinstance(part, Entries)
-            self.report(
-                part.keys[key],
-                f'{owner} has no option "{key}"',
-                choices_hint(key, known, "options"),
-            )
+            hint = choices_hint(key, known, "options")
+            if key in ("retry", "timeout", "on_error", "idempotent") and '"' not in owner:
+                hint = f"It belongs to the step: indent it as far as {owner}."
+            self.report(part.keys[key], f'{owner} has no option "{key}"', hint)
         for group in (*model.one_of, *model.at_most_one_of):
             present = [key for key in group if key in given]
             if len(present) > 1:
@@ -259,13 +261,22 @@ class Compiler:
         for key in model.never_constant:
             part = given.get(key)
             if isinstance(part, Scalar) and not is_null(part) and not is_template(part.text):
-                is_field = "item" in model.item_names and re.fullmatch(r"(?!item$)\w+", part.text)
-                meant = f"item.{part.text}" if is_field else part.text
+                holder = getattr(given.get("as"), "text", model.item_names[0])
+                holder = "trigger.body" if holder == "trigger" else holder
+                meant = part.text if isinstance(part.value, str) else "id"
+                if re.fullmatch(r"\w+", meant) and meant != holder:
+                    meant = f"{holder}.{meant}"
                 self.report(
                     part,
                     f'"{key}" holds no expression, so every key would be the text "{part.text}"',
                     f'Write it in braces, as in "{{{{ {meant} }}}}".',
                 )
+
+
+def _first_computed(plan: Plan) -> str | None:
+    values = plan.values if isinstance(plan, OptionsPlan) else None
+    entries = values.entries if isinstance(values, MappingPlan) else ()
+    return next((_known(key) for key, value in entries if not isinstance(value, Constant)), None)
 
 
 def _meant(key: str, part: Part, fields: dict[str, Any]) -> bool:

@@ -74,6 +74,8 @@ def _problem(path: str, owner: str, alternatives: list[ErrorDetails], part: Part
             hint = "Text is never read as a number: remove the quotes, or add `| int` or `| float`."
         elif isinstance(value, str) and kind in ("list_type", "dict_type"):
             hint = f'To use a step\'s value, write "{{{{ {value[:30]} }}}}". A list goes in [ ].'
+        elif isinstance(value, dict) and path == "body":
+            hint = "To send a mapping, put it under `json` or `form`."
     elif kind == "literal_error":
         allowed = details["ctx"]["expected"].replace("'", "")
         message = f'"{path}" must be {allowed}, not {_shown(value)}'

@@ -5,6 +5,21 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 _WIDEST_EXCERPT = 200
+# What other tools call things, which spelling alone would not lead to.
+_OUR_WORDS = {
+    **dict.fromkeys(("slack.send", "slack.message", "slack"), "slack.post"),
+    **dict.fromkeys(("params", "parameters", "qs"), "query"),
+    **dict.fromkeys(("switch", "branch"), "router"),
+    **dict.fromkeys(("loop", "iterator", "for"), "for_each"),
+    **dict.fromkeys(("until", "while"), "repeat"),
+    **dict.fromkeys(("sleep", "delay"), "wait"),
+    **dict.fromkeys(("when", "condition"), "if"),
+    **dict.fromkeys(("json", "data"), "body"),
+    "else": "otherwise",
+    "request": "http",
+    "len": "length",
+    "safe": "raw",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,7 +200,8 @@ def in_reading_order(problems: Iterable[Problem]) -> list[Problem]:
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest known word, or nothing if none is near."""
     by_lower = {name.lower(): name for name in known}
-    nearest = get_close_matches(word.lower(), by_lower, n=1)
+    meant = _OUR_WORDS.get(word.lower(), "")
+    nearest = [meant] if meant in by_lower else get_close_matches(word.lower(), by_lower, n=1)
     return f'Did you mean "{by_lower[nearest[0]]}"?' if nearest else ""
 
 

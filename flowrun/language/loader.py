@@ -174,6 +174,8 @@ class _FlowReader:
             self._explain_unseen_id(problem)
 
     def _read_flow(self, tree: Entries) -> None:
+        # Keys that start with x- are the author's own, to hold what anchors share.
+        tree = tree.only([key for key in tree.values if not key.startswith("x-")])
         flow, compiler, parts = self._flow, self._compiler, tree.values
         flow.tree = tree
         for key in parts.keys() - FLOW_KEYS:

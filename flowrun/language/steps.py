@@ -178,7 +178,10 @@ class StepReader:
 
     def _stray_key(self, key: str, node: Node[Any, Any] | None) -> tuple[str, str]:
         if node is None:
-            return f'there is no node "{key}"', did_you_mean(key, [*self._catalog, *MODIFIERS])
+            return f'there is no node "{key}"', (
+                did_you_mean(key, [*self._catalog, *MODIFIERS])
+                or "`flowrun nodes` lists them. A plug-in's file is named in flowrun.toml."
+            )
         if key in option_fields(node.options):
             return f'"{key}" is an option of {node.name}', f"Indent it under {node.name}."
         hint = f"{did_you_mean(key, MODIFIERS)} Beside its node a step takes {in_words(MODIFIERS)}."

@@ -81,9 +81,19 @@ class Chat(NodeOptions):
     pass
 
 
+_NAMED_LINES = {
+    "@hourly": "0 * * * *",
+    "@daily": "0 0 * * *",
+    "@weekly": "0 0 * * 0",
+    "@monthly": "0 0 1 * *",
+    "@yearly": "0 0 1 1 *",
+}
+
+
 def _cron(line: str) -> str:
     from cronsim import CronSim, CronSimError
 
+    line = _NAMED_LINES.get(line, line)
     try:
         next(CronSim(line, datetime.now(UTC)))
     except (CronSimError, StopIteration) as error:

@@ -119,7 +119,8 @@ class _Reader:
         self._deepest = 0
         self._grow(event, 1 + len(getattr(event, "value", "")), depth)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            self._report(event, "YAML tags mean nothing in a flow", "Put the value in quotes.")
+            hint = "Put the value in quotes. In a condition, write not in place of !."
+            self._report(event, "YAML tags mean nothing in a flow", hint)
         start = (self.source, event.start_mark.line, event.start_mark.column)
         part: Part
         if isinstance(event, yaml.ScalarEvent):
@@ -232,7 +233,8 @@ class _Reader:
         )
 
     def _position(self, mark: Any) -> Position:
-        return self.source.position(mark.line, mark.column)
+        last = len("\n".join(self.source.lines).rstrip().split("\n")) - 1
+        return self.source.position(*((mark.line, mark.column) if mark.line <= last else (last, 0)))
 
     def _report(self, event: Any, message: str, hint: str) -> None:
         self.problems.append(Problem(message, hint=hint, position=self._position(event.start_mark)))
@@ -268,7 +270,8 @@ def _likely_cure(complaint: str, context: str) -> str:
         ),
         (
             "flow" in context,
-            "Close this bracket. Inside brackets, quote any value that holds {{, a comma or #.",
+            "Close this bracket. Inside brackets, quote any value that holds {{, a comma or #, "
+            "and use the other kind of quotes inside it.",
         ),
         ("quoted" in context, "Close this quote."),
         ("simple key" in context, "A key needs a colon and a space after it."),

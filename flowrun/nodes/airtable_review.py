@@ -95,18 +95,23 @@ class TableReview:
                     self._value(name, column, each, is_several=is_several)
 
     def _value(self, name: str, column: Column, value: Written, *, is_several: bool) -> None:
-        kinds = {"number": ["number"], "checkbox": ["boolean"], "collaborator": list(ANY.kinds)}
+        if column.type in ("collaborator", "other"):
+            return
+        kinds = {"number": ["number"], "checkbox": ["boolean"]}
         allowed = kinds.get(column.type, ["text", "time"]) + ["list"] * is_several
         text = value.shape.text
-        if column.choices and text and text not in column.choices:
-            hint = choices_hint(text, column.choices, "choices")
-            self._step.error(value.part, f'"{name}" has no choice "{text}"', hint)
+        if column.choices and (strays := value.shape.spellings - {*column.choices, ""}):
+            hint = choices_hint(min(strays), column.choices, "choices")
+            report = self._step.error if text else self._step.warn
+            report(value.part, f'"{name}" has no choice "{min(strays)}"', hint)
         elif value.shape.is_never(*allowed) and text != "":
             message = f'"{name}" is a {column.type} field, and this is {value.shape}'
             hint = {
                 "number": "Write a number without quotes, or add `| int` or `| float`.",
                 "checkbox": "Write true or false, without quotes.",
             }.get(column.type, "Put it in quotes, or add `| string`.")
+            if value.shape.is_only("list", "mapping"):
+                hint = "For a link or an attachment, declare the field as `other`."
             is_sure = value.is_literal and column.type in ("number", "checkbox")
             (self._step.error if is_sure else self._step.warn)(value.part, message, hint)
 

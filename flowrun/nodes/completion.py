@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, Field
 
-from flowrun.language.complaints import Inside
+from flowrun.language.complaints import UNKNOWN, Inside
 from flowrun.language.errors import StepError, choices_hint
 from flowrun.language.inputs import InputType
 from flowrun.language.nodes import Answer, Effect, Node, NodeOptions
@@ -20,17 +20,18 @@ from flowrun.services.models.schemas import Schema
 
 
 def _json_schema(schema: dict[str, Any]) -> dict[str, Any]:
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import Draft202012Validator as Validator
 
-    try:
-        Draft202012Validator.check_schema(schema)
-    except SchemaError as error:
-        place = ".".join(map(str, error.path))
-        hint = None
+    checker = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER)
+    for error in checker.iter_errors(schema):
+        parts = error.instance if isinstance(error.instance, list) else [error.instance]
+        if any(part is UNKNOWN for part in parts):  # an expression, which the run will judge
+            continue
+        place, hint = ".".join(map(str, error.path)), None
         if place.endswith("type"):
             hint = choices_hint(str(error.instance), (*get_args(InputType), "null"), "types")
-        message = f"{place} is not valid JSON Schema: {error.message}"
-        raise Inside(message, tuple(error.path), hint) from None
+            hint = 'Put "null" in quotes.' if None in parts else hint
+        raise Inside(f"{place} is not valid JSON Schema: {error.message}", tuple(error.path), hint)
     return schema
 
 

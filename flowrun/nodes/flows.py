@@ -15,7 +15,7 @@ from flowrun.review.declared import shape_of_input
 from flowrun.review.options import Review
 from flowrun.review.shapes import ANY, Shape
 
-_AS_DECLARED = "Give a value of the type that the other flow declares."
+_AS_DECLARED = "Give it the type that the other flow declares. Quotes make text of a number."
 
 
 class CallOptions(NodeOptions):

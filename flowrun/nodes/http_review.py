@@ -22,6 +22,9 @@ def review_http(step: Review) -> Shape:
     if sends and (method := step.get("method")) and (method.shape.text or "").upper() == "GET":
         hint = "Put parameters under `query`, or change the method."
         step.warn(method.part, f"most servers ignore the `{sends}` of a GET", hint)
+    bearer = auth.entries.get("bearer") if (auth := step.get("auth")) else None
+    if bearer and re.match(r"(?i)bearer ", getattr(bearer.part, "text", "")):
+        step.error(bearer.part, '"bearer" takes the token alone', "Remove the word Bearer.")
     pages = step.get("pages")
     is_paged = pages and (pages.entries or getattr(pages.part, "value", None) is True)
     return _response(LIST if is_paged else ANY)

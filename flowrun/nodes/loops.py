@@ -96,8 +96,8 @@ class ForEach(Node[ForEachOptions, list[Any]]):
         return [collected[index] for index in sorted(collected)]
 
     def review(self, step: Review) -> Shape:
-        step.see(item=step.shape("in").item, loop=LOOP)
-        return _collected(step, step.shape("in").item)
+        step.see(item=step.shape("in").listed, loop=LOOP)
+        return _collected(step, step.shape("in").listed)
 
 
 def _collected(step: Review, without_steps: Shape) -> Shape:

@@ -99,7 +99,7 @@ class Aggregator(Node[AggregatorOptions, Any]):
         return gathered(groups[None][1] if groups else [])
 
     def review(self, step: Review) -> Shape:
-        item = step.shape("over").item
+        item = step.shape("over").listed
         step.see(item=item, loop=LOOP)
         value = (
             TEXT if "text" in step else list_of(step.shape("value") if "value" in step else item)

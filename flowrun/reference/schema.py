@@ -89,7 +89,9 @@ def flow_schema(catalog: Catalog) -> Schema:
         "on_error": {"anyOf": [{"enum": ["fail", "continue"]}, maker.model(OnError)]},
     }
     has_work = [{"required": ["steps"]}, {"required": ["output"]}]
-    return maker.document("A flowrun flow", _closed(properties, anyOf=has_work))
+    return maker.document(
+        "A flowrun flow", _closed(properties, anyOf=has_work, patternProperties={"^x-": {}})
+    )
 
 
 def schema_of(model: type[NodeOptions], title: str) -> Schema:

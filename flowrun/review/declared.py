@@ -104,7 +104,7 @@ def accepted_by(annotation: Any) -> Shape:
 def shape_of_schema(schema: Any, owner: str) -> Shape:
     if not isinstance(schema, dict) or schema.keys() & _COMPOSING:
         return ANY
-    if isinstance(schema.get("enum"), list):
+    if isinstance(schema.get("enum"), list) and ... not in schema["enum"]:
         return one_of(schema["enum"])
     properties = schema.get("properties")
     named = schema.get("type", "object" if properties else None)

@@ -1,5 +1,6 @@
 """Works out the shape of a template, and what in it can only fail."""
 
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -16,7 +17,7 @@ from flowrun.language.limits import Limits
 from flowrun.language.tree import Scalar
 from flowrun.review import filters, operators
 from flowrun.review.findings import Findings
-from flowrun.review.lookups import missing_key
+from flowrun.review.lookups import is_nearly_there, missing_key
 from flowrun.review.shapes import (
     ANY,
     BOOLEAN,
@@ -169,11 +170,17 @@ class _Review:
 
     def _key_of(self, owner: Shape, key: Any, written: str, node: Any) -> Shape:
         if found := owner.at(key):
+            if key == "length" and owner is ANY and written.endswith("s"):
+                hint = f"For a list's length, write `{written} | length`."
+                self._findings.warn(self._locate(node, key), 'a list has no field "length"', hint)
             return found
         message, hint = missing_key(owner, key, written)
         is_expected = self._is_covered or any(
             f"{written}.".startswith(f"{each}.") for each in self.tested
         )
+        # A constant may leave out what is optional.
+        if is_expected and owner.is_written_out and not is_nearly_there(owner, key):
+            return ANY
         # A record's missing field is null anyway, so `default` says nothing about its name.
         report = (
             self._findings.warn if is_expected and not owner.is_sparse else self._findings.error
@@ -205,17 +212,32 @@ class _Review:
         if node.name == "map":
             return list_of(attribute or self._mapped(node, subject.item, arguments))
         self._named_test(node, attribute or subject.item)
-        return filters.filtered(node.name, subject, arguments)
+        shape = filters.filtered(node.name, subject, arguments)
+        is_default = node.name in ("default", "d") and spelling(node.node).startswith("env.")  # type: ignore[arg-type]
+        return (
+            replace(shape, is_unconverted=True) if is_default and "number" in shape.kinds else shape
+        )
 
     def _try_arguments(self, name: str, arguments: list[Any], node: nodes.Filter) -> None:
-        values = [_constant(argument) for argument in arguments]
-        keywords = {str(keyword.key): _constant(keyword.value) for keyword in node.kwargs}
+        values = [self._constant(argument) for argument in arguments]
+        keywords = {str(keyword.key): self._constant(keyword.value) for keyword in node.kwargs}
         if keywords.get("zone") is _VARIES:
             keywords["zone"] = None
+        if name in ("time", "date", "start_of") and values[1:] == [_VARIES]:
+            values[1] = None  # the zone
+        if name == "date" and re.fullmatch(r"(?!.*%[-]?[HI]).*%[dY].?%M.*", str(values[:1])):
+            self._findings.warn(self._locate(node, name), "%M is the minute", "The month is %m.")
         if name in _COVER_GAPS or any(v is _VARIES for v in (*values, *keywords.values())):
             return
         if failure := filters.trial(name, values, keywords, self._scope.limits):
             self._fail(node, *failure, name)
+
+    def _constant(self, node: Any) -> Any:
+        if isinstance(node, nodes.Neg) and type(getattr(node.node, "value", None)) in (int, float):
+            return -node.node.value  # type: ignore[attr-defined]
+        if isinstance(node, nodes.Getattr) and spelling(node.node) == "settings":
+            return self.shape(node).text or _VARIES
+        return node.value if isinstance(node, nodes.Const) else _VARIES
 
     def _attribute(self, node: nodes.Filter, item: Shape) -> Shape | None:
         """The field of each item that the filter names."""
@@ -267,10 +289,8 @@ class _Review:
         owner = self._of_name(callee.node, key) if is_name else self.shape(callee.node)  # type: ignore[arg-type]
         known = [name for kind in owner.kinds for name in METHODS.get(kind, ())]
         if callee.attr not in known and owner.kinds != NULL.kinds:
-            hint = choices_hint(callee.attr, known, "methods") if known else ""
-            if filter_name := {"strftime": "date"}.get(callee.attr, callee.attr in FILTERS):
-                name = callee.attr if filter_name is True else filter_name
-                hint = f"Use the filter: `{spelling(callee.node)} | {name}(…)`."
+            hint = filters.instead_of_method(callee.attr, spelling(callee.node))
+            hint = hint or (choices_hint(callee.attr, known, "methods") if known else "")
             what = "no value has a" if owner is ANY else f"{owner} has no"
             self._fail(callee, f"{what} method {callee.attr}()", hint, callee.attr)
         elif key:
@@ -288,6 +308,7 @@ class _Review:
             return BOOLEAN
         if isinstance(node, nodes.And | nodes.Or):
             return union(shapes)
+        self._doubt(node, operators.unconverted(shapes), None)
         result = operators.result(node.operator, shapes)
         if result is None:
             self._fail(node, *operators.refusal(node.operator, shapes))
@@ -306,6 +327,8 @@ class _Review:
                         self._doubt(node, operators.never_equal(left, self.shape(each)), each)
             elif not operators.has_order(left, right):
                 self._fail(node, *operators.refusal("< or >", [left, right]))
+            else:
+                self._doubt(node, operators.unconverted([left, right]), None)
             left = right
         return BOOLEAN
 
@@ -330,9 +353,3 @@ class _Review:
 
 def _argument(node: nodes.Filter, position: int) -> Any:
     return node.args[position] if position < len(node.args) else None
-
-
-def _constant(node: Any) -> Any:
-    if isinstance(node, nodes.Neg) and type(getattr(node.node, "value", None)) in (int, float):
-        return -node.node.value  # type: ignore[attr-defined]
-    return node.value if isinstance(node, nodes.Const) else _VARIES

@@ -6,7 +6,7 @@ from typing import Any
 
 from flowrun.language.expressions import lists, numbers, text, times
 from flowrun.language.expressions.budget import ExpressionError, budget
-from flowrun.language.expressions.sandbox import sandbox
+from flowrun.language.expressions.sandbox import FILTERS, sandbox
 from flowrun.language.expressions.template import Variables
 from flowrun.language.limits import Limits
 from flowrun.review.shapes import (
@@ -83,6 +83,16 @@ def called(method: str, subject: Shape) -> Shape:
         return list_of(subject.any_value)
     is_text = method in ("replace", "lower", "upper", "title", "strip", "isoformat")
     return TEXT if is_text else ANY
+
+
+def instead_of_method(method: str, owner: str) -> str:
+    forms = {
+        "strftime": f"{owner} | date(…)",
+        "join": f"list | join({owner})",
+        "format": "'%s of %s' | format(a, b)",
+    }
+    form = forms.get(method) or (method in FILTERS and f"{owner} | {method}")
+    return f"Use a filter: `{form}`." if form else ""
 
 
 def trial(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from flowrun.language.errors import Doubt
+from flowrun.language.errors import Doubt, did_you_mean
 from flowrun.language.flow import Flow
 from flowrun.language.limits import Limits
 from flowrun.language.loader import FLOW_KEYS, Heading
@@ -17,6 +17,7 @@ from flowrun.language.triggers import TRIGGERS
 from flowrun.review.declared import EVENTS, FAILURE, LOOP, RUN, shape_of_input, shape_of_type
 from flowrun.review.expressions import Scope
 from flowrun.review.findings import Findings
+from flowrun.review.lookups import is_nearly_there
 from flowrun.review.options import Review, Written
 from flowrun.review.shapes import ANY, MAPPING, NULL, TEXT, TIME, Shape, list_of, union, with_fields
 
@@ -78,7 +79,8 @@ class FlowReview:
         for section in ("inputs", "settings"):
             part = self._tree.values.get(section)
             for name, key in part.keys.items() if isinstance(part, Entries) else ():
-                if not {(section, name), (section, None)} & self.findings.reads.keys():
+                is_read = {(section, name), (section, None)} & self.findings.reads.keys()
+                if not is_read and not re.match(r"\s*:\s*&", key.rest_of_line):  # an anchor
                     findings.warn(key, f"nothing reads {section}.{name}", "Use it, or remove it.")
         return (problem for problem in findings.problems if isinstance(problem, Doubt))
 
@@ -130,6 +132,7 @@ class FlowReview:
         modifiers = Review(self, part.only(MODIFIERS), Modifiers, own)
         modifiers.get("if")
         shape = self._node(self.flow.nodes[names[0]], part, own) if names else ANY
+        self._review_fallback(shape, modifiers.get("on_error"))
         shape = union([shape, modifiers.shape("on_error")])
         modifiers.finish()
         if isinstance(id, Scalar):
@@ -142,7 +145,7 @@ class FlowReview:
         if isinstance(node, BatchNode) and isinstance(part, Entries) and "each" in part.values:
             items = Review(self, part.only(["each"]), Each, scope).shape("each")
             part = part.only(part.values.keys() - {"each"})
-            scope = scope.inside({"item": items.item, "loop": LOOP})
+            scope = scope.inside({"item": items.listed, "loop": LOOP})
         review = Review(self, part, node.options, scope)
         # An option that is indented too little is still there, as a key of the step.
         review.is_whole &= step.values.keys() <= {node.name, *MODIFIERS}
@@ -155,6 +158,13 @@ class FlowReview:
             message = f"{node.name} only reads, so idempotent changes nothing"
             self.findings.warn(step.keys["idempotent"], message, "Remove it.")
         return list_of(shape) if items else shape
+
+    def _review_fallback(self, usual: Shape, on_error: Written | None) -> None:
+        value = on_error.entries.get("value") if on_error else None
+        for key in value.entries if value and usual.fields else ():
+            if value and not usual.at(key) and is_nearly_there(usual, key):
+                hint = did_you_mean(key, usual.fields or ())
+                self.findings.warn(value.key(key), f'the step itself yields no "{key}"', hint)
 
     def _review_sequel(self, step: Entries, following: Entries) -> None:
         keys = step.values.keys() - {"name"}

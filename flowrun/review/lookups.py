@@ -21,6 +21,8 @@ def missing_key(owner: Shape, key: Any, spelling: str) -> tuple[str, str]:
         return message, f"Write `{spelling} | length`."
     if owner.is_only("list"):
         return message, f"Pick an item, as in {spelling}[0], or use `| map(attribute='{key}')`."
+    if owner.is_only("number") and key in ("days", "hours", "minutes", "seconds"):
+        return message, "One time minus another is a number of seconds. Divide it."
     if owner.is_only("time"):
         return message, f"Format it, as in `{spelling} | date('%Y-%m-%d')`."
     if owner.is_only("text"):
@@ -28,10 +30,15 @@ def missing_key(owner: Shape, key: Any, spelling: str) -> tuple[str, str]:
     return message, owner.cure or f"Use {spelling} itself."
 
 
+def is_nearly_there(owner: Shape, key: Any) -> bool:
+    word, names = str(key).lower(), owner.fields or ()
+    return bool(get_close_matches(word, names, cutoff=0.75)) or sorted(word) in map(sorted, names)
+
+
 def _further_in(owner: Shape, key: Any, spelling: str) -> str:
     """People leave out `fields`, `body` and `metadata`."""
     fields = owner.fields or {}
-    if get_close_matches(str(key).lower(), fields, cutoff=0.75):
+    if is_nearly_there(owner, key) or key in ("json", "data"):
         return ""
     for name, inner in fields.items():
         is_open = inner.fields is None and name in ("fields", "body", "metadata")

@@ -56,7 +56,7 @@ def _column_types(reviews: Sequence[FlowReview], findings: Findings) -> None:
     first: dict[tuple[str, str], tuple[FlowReview, str]] = {}
     for review in reviews:
         for table, columns in review.flow.tables.items():
-            for name, column in columns.items():
+            for name, column in (each for each in columns.items() if each[1].type != "other"):
                 other, kind = first.setdefault((table, name), (review, column.type))
                 if kind != column.type:
                     findings.warn(

@@ -60,3 +60,9 @@ def never_equal(left: Shape, right: Shape) -> tuple[str, str] | None:
             hint = choices_hint(constant.text, declared.choices, "values")
             return f'this value is never "{constant.text}"', hint
     return None
+
+
+def unconverted(operands: Sequence[Shape]) -> tuple[str, str] | None:
+    if not any(operand.is_unconverted for operand in operands):
+        return None
+    return "this is a number only until its variable is set", "Add `| int` after the default."

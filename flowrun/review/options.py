@@ -1,9 +1,12 @@
 """Goes through options as they are written, and hands them to their node's `review`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from types import NoneType
 from typing import Any, Protocol
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from flowrun.language.annotations import (
     alternatives,
@@ -15,14 +18,17 @@ from flowrun.language.annotations import (
     option_fields,
     takes_text,
 )
+from flowrun.language.complaints import complaints
 from flowrun.language.expressions.template import is_template
 from flowrun.language.flow import Flow, FlowLink, Recovery, Steps
 from flowrun.language.nodes import NodeOptions
 from flowrun.language.plans import Condition, Deferred, DeferredText
 from flowrun.language.steps import OnError
 from flowrun.language.tree import Entries, Listing, Part, Scalar, is_null
+from flowrun.language.values import Woven
 from flowrun.review.declared import ERROR, accepted_by
 from flowrun.review.expressions import Scope, review_template
+from flowrun.review.operators import unconverted
 from flowrun.review.shapes import (
     ANY,
     MAPPING,
@@ -35,6 +41,8 @@ from flowrun.review.shapes import (
     with_fields,
 )
 from flowrun.review.texts import review_text
+
+_LENIENT = ConfigDict(arbitrary_types_allowed=True)
 
 
 @dataclass(slots=True)
@@ -141,11 +149,25 @@ class Review:
 
     def _refuse_wrong_kind(self, key: str, written: Written, annotation: Any) -> None:
         kinds = [kind for kind in alternatives(annotation) if kind is not NoneType]
+        if written.shape.text is not None and Woven not in kinds:
+            self._refuse_wrong_constant(key, written, annotation)
         if mode_of(kinds) != "value" or any(is_model(kind) and kind.shorthand for kind in kinds):
             return
         if written.shape.clashes_with(wanted := accepted_by(annotation)):
             message = f'"{key}" must be {wanted}, and this is {written.shape}'
-            self.error(written.part, message, _conversion(written.shape, wanted))
+            self.error(written.part, message, _conversion(written, wanted))
+        elif wanted.is_only("number") and (doubt := unconverted([written.shape])):
+            self.warn(written.part, *doubt)
+
+    def _refuse_wrong_constant(self, key: str, written: Written, annotation: Any) -> None:
+        """A setting's text is known, so it can be judged as a literal would be."""
+        if not accepted_by(annotation).is_only("text"):
+            return
+        try:
+            TypeAdapter(annotation, config=_LENIENT).validate_python(written.shape.text)
+        except ValidationError as error:
+            problem = complaints(error, written.part, key)[0]
+            self.error(written.part, problem.message, problem.hint)
 
     def value(self, part: Part, annotation: Any, scope: Scope, key: str = "") -> Written:
         kinds = [kind for kind in alternatives(annotation) if kind is not NoneType] or [Any]
@@ -183,7 +205,8 @@ class Review:
         for key in computed:
             review_template(key, "text", scope)
         fields = {key: entry.shape for key, entry in entries.items()}
-        return Written(part, MAPPING if computed else with_fields(fields), entries)
+        shape = MAPPING if computed else replace(with_fields(fields), is_written_out=True)
+        return Written(part, shape, entries)
 
     def _special(self, part: Part, kind: Any, scope: Scope, key: str) -> Written | None:
         if kind is Steps:
@@ -202,11 +225,17 @@ class Review:
         return None
 
 
-def _conversion(given: Shape, wanted: Shape) -> str:
+def _conversion(written: Written, wanted: Shape) -> str:
+    given = written.shape
     if given.is_only("text") and wanted.is_only("number", "boolean"):
         return "Text is never read as anything else: add `| int`, `| float` or `| bool`."
-    if given.is_only("text"):
+    if given is TEXT and not re.fullmatch(
+        r"\{\{((?!\{\{).)*\}\}", getattr(written.part, "text", "")
+    ):
         return "Only a value that is exactly one {{ … }} keeps its type."
+    if given.is_only("text"):
+        is_vector = wanted.listed.is_only("number")
+        return "Give it what `embed` yields." if is_vector else "Try `| split` or `| from_json`."
     if given.is_only("mapping") and given.fields:
         return f"Name one of its fields: {', '.join(given.fields)}."
     if given.is_only("list"):

@@ -29,11 +29,14 @@ class Shape:
     fields: Mapping[str, "Shape"] | None = None  # none if a mapping may have any key
     each: "Shape | None" = None  # a list's items, or the values of a mapping without `fields`
     text: str | None = None  # if it is a constant
+    spellings: frozenset[str] = frozenset()  # the constants that it may be
     choices: frozenset[str] | None = None  # the only texts that it is declared to be
     owner: str | None = None  # what messages call a mapping, if not by its expression
     cure: str | None = None  # for a key that it lacks
     is_sparse: bool = False  # a key that it lacks reads as null
+    is_written_out: bool = False  # a mapping that stands in the flow itself
     has_lower_keys: bool = False
+    is_unconverted: bool = False  # a variable, which is text, whose default is a number
 
     @property
     def item(self) -> "Shape":
@@ -44,11 +47,16 @@ class Shape:
         return TEXT if kinds and kinds <= {"text", "mapping"} else ANY
 
     @property
+    def listed(self) -> "Shape":
+        """The same for an option that must be a list. If it is none, that is reported once."""
+        return self.item if self.is_only("list") else ANY
+
+    @property
     def any_value(self) -> "Shape":
         """What a key that only the run knows may lead to."""
         if self.is_only("mapping"):
             return self.each or ANY if self.fields is None else union(self.fields.values())
-        return self.item if self.is_only("list") else ANY
+        return self.listed
 
     def is_only(self, *kinds: str) -> bool:
         known = self.kinds - {"null"}
@@ -109,7 +117,7 @@ def one_of(choices: Iterable[Any]) -> Shape:
 
 def shape_of_scalar(value: Any) -> Shape:
     if isinstance(value, str):
-        return replace(TEXT, text=value)
+        return replace(TEXT, text=value, spellings=frozenset([value]))
     kinds = ((type(None), NULL), (bool, BOOLEAN), (int | float, NUMBER), (datetime, TIME))
     return next((shape for kind, shape in kinds if isinstance(value, kind)), ANY)
 
@@ -125,12 +133,15 @@ def union(shapes: Iterable[Shape], depth: int = 0) -> Shape:
     mappings = [shape for shape in some if "mapping" in shape.kinds]
     is_closed = bool(mappings) and all(shape.fields is not None for shape in mappings)
     holders = [s for s in some if "list" in s.kinds or (s in mappings and not is_closed)]
-    texts = [shape.choices for shape in some if "text" in shape.kinds]
+    texts = [s.choices or (s.text and s.spellings) for s in some if "text" in s.kinds]
+    is_declared = all(texts) and any(shape.choices for shape in some)
     return Shape(
         frozenset().union(*(shape.kinds for shape in some)),
         _all_fields(mappings, depth) if is_closed else None,
         union((shape.each or ANY for shape in holders), depth + 1) if holders else None,
-        choices=frozenset().union(*filter(None, texts)) if texts and all(texts) else None,
+        spellings=frozenset().union(*(shape.spellings for shape in some)),
+        choices=frozenset().union(*filter(None, texts)) if is_declared else None,
+        is_written_out=all(shape.is_written_out for shape in mappings),
         is_sparse=any(shape.is_sparse for shape in mappings),
     )
 

@@ -19,6 +19,7 @@ _IN_OTHER_BRACES = re.compile(rf"(?<!\{{)\$?\{{ *{_PATH} *\}}+")
 _UNOPENED = re.compile(rf"{_PATH} *\}}\}}")
 _EXPRESSIONS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _HOLD_SECRETS = ("token", "github", "stripe", "slack", "secret", "bearer", "password")
+_HOLD_DOTTED_NAMES = (".type", ".event", ".kind", ".action")
 # A single word in these is more likely an id than the text itself.
 _TAKE_VALUES = ("prompt", "text", "value", "collect", "output", "message")
 
@@ -31,7 +32,16 @@ def review_text(scalar: Scalar, key: str, kinds: list[Any], scope: Scope) -> Non
     if re.match(r"=\{\{|.*\$\{\{ *(env|secrets|inputs)\.[A-Z]", text):
         sign = "=" if text[0] == "=" else "$"
         warn(scalar, f"the {sign} before {{{{ is kept as text", "Remove it: {{ … }} is enough.")
-    if "{% raw" in text:
+    if scalar.plain and re.fullmatch("[\u201c\u2018].*[\u201d\u2019]", text):
+        warn(scalar, "curly quotes are kept as text", "Type straight ones.")
+    if key in ("system", "prompt", "content") and re.fullmatch(r"[\w./-]+\.(md|txt|j2)", text):
+        warn(scalar, "this sends the file's name, not its text", f"Write {{file: {text}}}.")
+    # These hold other languages, and the names of events.
+    if (
+        "{% raw" in text
+        or key in _HOLD_DOTTED_NAMES
+        or re.search(r"<script|^\s*(query|mutation)\b", text)
+    ):
         return
     outside = _EXPRESSIONS.sub("\n", text)
     # In a formula, braces name a field.
@@ -64,8 +74,12 @@ def _is_value(found: re.Match[str], scope: Scope) -> bool:
 def _review_secret(scalar: Scalar, key: str, scope: Scope) -> bool:
     token = KNOWN_TOKEN.search(scalar.text)
     is_named = key.removeprefix("client_").removeprefix("refresh_") in _HOLD_SECRETS
-    if not token and not (is_named and not is_template(scalar.text)):
+    if not token and (not is_named or is_template(scalar.text)):
         return False
+    if variable := re.fullmatch(r"(?:env\.|\$\{?(?:env\.)?)([A-Z][A-Z0-9_]+)\}?", scalar.text):
+        message = "this is text, since it is not in double braces"
+        scope.findings.warn(scalar, message, f'Write "{{{{ env.{variable[1]} }}}}".')
+        return True
     secret = token[0] if token else scalar.text
     at = scalar.find(secret) or scalar.position
     scope.findings.warn(

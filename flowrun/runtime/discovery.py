@@ -35,7 +35,14 @@ def flow_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def tests_in(folder: Path) -> list[Path]:
-    return yaml_in(folder, is_test)
+    """With those that are meant as tests and misnamed, lest they be passed over."""
+    return yaml_in(folder, lambda file: is_test(file) or _is_misnamed_test(file))
+
+
+def _is_misnamed_test(file: Path) -> bool:
+    flow = re.sub(r"^tests?[._-]|[._-](tests?|spec)$", "", file.stem)
+    is_beside_flow = flow != file.stem and file.with_stem(flow).is_file()
+    return is_beside_flow and bool(re.search(rb"(?m)^tests:", file.read_bytes()))
 
 
 def test_beside(flow: Path) -> Path:

@@ -5,13 +5,20 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from flowrun.language.errors import ConfigError, Doubt, FlowError, Problem, in_reading_order
+from flowrun.language.errors import (
+    ConfigError,
+    Doubt,
+    FlowError,
+    InputError,
+    Problem,
+    in_reading_order,
+)
 from flowrun.language.flow import Flow
 from flowrun.language.limits import Limits
 from flowrun.language.loader import load_flow, read_flow, shown_path
 from flowrun.review.flows import FlowReview, review_flows
 from flowrun.runtime.catalog import nodes_near
-from flowrun.runtime.discovery import flow_files
+from flowrun.runtime.discovery import flow_files, is_test
 from flowrun.runtime.program import Program
 from flowrun.services.environment import Environment
 from flowrun.services.hub import Services
@@ -29,6 +36,8 @@ class Reading:
 
     @classmethod
     def of(cls, path: Path, limits: Limits) -> "Reading":
+        if is_test(path):
+            raise InputError(f"{path} is a test, not a flow", hint="Run it with `flowrun test`.")
         flow, problems = read_flow(path, nodes_near(_folder_of(path)), limits)
         reviews = review_flows(flow, limits) if flow else {}
         found = [problem for review in reviews.values() for problem in review.findings.problems]

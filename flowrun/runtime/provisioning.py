@@ -24,6 +24,8 @@ def declared_tables(flows: Sequence[Flow]) -> dict[str, dict[str, Column]]:
     for flow in flows:
         for table, columns in flow.tables.items():
             for name, column in columns.items():
+                if column.type == "other":
+                    continue
                 known = tables.setdefault(table, {}).setdefault(name, column)
                 if known.type != column.type:
                     raise InputError(

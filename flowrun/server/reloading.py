@@ -81,9 +81,21 @@ class Reloader:
                 Site([new], site.services.home)
             except FlowrunError as error:
                 errors.append(error)
-                yield from [old] if old else []
+                yield from [self._with_new_variables(old, errors)] if old else []
             else:
                 yield old if old and _is_same(old, new) else new
+
+    def _with_new_variables(self, old: Program, errors: list[FlowrunError]) -> Program:
+        """A secret that was replaced must not live on in a flow that happens to be broken."""
+        try:
+            services = self._library.services_near(old.flow.path.parent)
+            kept = old if services is old.services else Program(old.flow, services)
+            Site([kept], old.services.home)
+        except FlowrunError as error:
+            message = f"{shown_path(old.flow.path)} keeps its old variables: {error.message}"
+            errors.append(FlowrunError(message))
+            return old
+        return kept
 
     def _report(self, errors: list[FlowrunError]) -> None:
         each = (p for e in errors for p in (e.problems if isinstance(e, FlowError) else [e]))

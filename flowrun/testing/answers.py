@@ -23,6 +23,12 @@ class Answers:
         self._given = given
         self._asked = 0
 
+    @property
+    def spare(self) -> int:
+        """How many of `$each` are left, once any has been asked for."""
+        is_begun = self._asked and marker(self._given) == "$each"
+        return max(0, len(self._given["$each"]) - self._asked) if is_begun else 0
+
     def next(self) -> Any:
         answer = self._given
         self._asked += 1
@@ -38,9 +44,9 @@ class Answers:
         return deepcopy(answer["$literal"] if marker(answer) == "$literal" else answer)
 
 
-def misfits(part: Part, step: Step) -> Iterator[Problem]:
-    """Where an answer is nothing that the step's node could yield."""
-    shape = shape_of_type(step.node.output)
+def misfits(part: Part, step: Step, shape: Shape | None = None) -> Iterator[Problem]:
+    """Where an answer is nothing that the step could yield: by `shape`, or by its node."""
+    shape = shape or shape_of_type(step.node.output)
     each = _under(part, "$each")
     if each and not isinstance(each, Listing):
         yield Problem("$each takes a list", hint="Give one answer a time.", position=each.position)
@@ -59,7 +65,7 @@ def _misfits(part: Part, shape: Shape, node: str) -> Iterator[Problem]:
     if isinstance(part, Scalar):
         given = shape_of_scalar(part.value)
     is_stray = bool(shape.choices and given.text and given.text not in shape.choices)
-    if is_stray or given.is_never(*shape.kinds):
+    if is_stray or given.is_never(*shape.kinds, *["text"] * ("time" in shape.kinds)):
         hint = f"`flowrun nodes {node}` shows what it yields."
         hint = choices_hint(given.text or "", shape.choices, "values") if shape.choices else hint
         wrong = f'"{given.text}"' if is_stray else given

@@ -36,17 +36,24 @@ def matches(expected: Any, actual: Any) -> bool:
 
 
 def stated_part(expected: Any, actual: Any) -> Any:
-    """Of a mapping, only the keys that the test speaks of. One that it lacks is null."""
+    """Of a mapping, only the keys that the test speaks of. One that it lacks may pass for null."""
     if (
         not isinstance(expected, dict)
         or marker(expected) in MATCHERS
         or not isinstance(actual, dict)
     ):
         return actual
-    return {key: actual.get(key) for key in expected}
+    kept = (key for key in expected if key in actual or expected[key] != ANYTHING)
+    return {key: actual.get(key) for key in kept}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _meets(kind: str | None, argument: Any, actual: Any) -> bool:
+    if kind == "$not" and marker(argument) == "$contains":
+        return not any(_meets("$contains", part, actual) for part in listed(argument["$contains"]))
     if kind == "$not":
         return not matches(argument, actual)
     if kind == "$matches":
@@ -55,7 +62,7 @@ def _meets(kind: str | None, argument: Any, actual: Any) -> bool:
         return _is_same(argument, actual)
     if isinstance(actual, dict):
         return isinstance(argument, dict) and _has(argument, actual)
-    parts = argument if isinstance(argument, list) else [argument]
+    parts = listed(argument)
     if isinstance(actual, list):
         return all(any(matches(part, item) for item in actual) for part in parts)
     return isinstance(actual, str) and all(as_text(part) in actual for part in parts)

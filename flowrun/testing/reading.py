@@ -1,6 +1,5 @@
 """A test file, read and held to its flow."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from flowrun.language.errors import (
     Position,
     Problem,
     choices_hint,
-    did_you_mean,
     in_reading_order,
 )
 from flowrun.language.flow import Flow
@@ -24,17 +22,14 @@ from flowrun.language.loader import shown_path
 from flowrun.language.nodes import NodeOptions
 from flowrun.language.tree import Entries, Listing, Part, Scalar, is_null, plain_data
 from flowrun.language.yaml_reader import read_yaml
-from flowrun.runtime.discovery import ENDINGS
+from flowrun.runtime.discovery import ENDINGS, is_test
 from flowrun.runtime.library import Reading
-from flowrun.testing.answers import misfits
 from flowrun.testing.format import Case, Expect, File, Given
-from flowrun.testing.matching import MATCHERS
+from flowrun.testing.mistakes import Mistakes
 from flowrun.testing.steps import StepIndex
 
 # A test made from a run holds whatever that run was answered.
 _LIMITS = replace(Limits(), flow_bytes=Limits().value_bytes)
-_WORDS = (*MATCHERS, "$each", "$error")
-_ALONE = "To give a failure a status, write {$error: {message: …, status: 500}}."
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +65,12 @@ class Suite:
 def read_suite(path: Path, text: str | None = None) -> Suite:
     """Raises `FlowError` with every problem of the file and of its flow."""
     problems: list[Problem] = []
+    if not is_test(path):
+        hint = "Rename it, so that it ends with .test.yaml."
+        at = Position(shown_path(path), 1, 1)
+        raise FlowError(
+            [Problem("this file holds tests, but is not named as one", hint=hint, position=at)]
+        )
     tree = read_yaml(shown_path(path), _text_of(path) if text is None else text, _LIMITS, problems)
     if tree and not problems:
         problems += _wrong_keys(tree, File, "a test file")
@@ -77,14 +78,20 @@ def read_suite(path: Path, text: str | None = None) -> Suite:
         problems += _complaints(tree)
     if problems or not isinstance(tree, Entries):
         raise FlowError(in_reading_order(problems))
-    flow = Reading.of(_flow_path(path, tree), Limits()).sound_flow()
+    reading = Reading.of(_flow_path(path, tree), Limits())
+    flow = reading.sound_flow()
     shared, cases = tree.only(Given.model_fields), tree.values["tests"]
     assert isinstance(cases, Listing)
     tests = [_test(c if plain_data(c).get("alone") else _merged(shared, c)) for c in cases.items]
     suite = Suite(path, flow, StepIndex(flow), tests, bool(shared.values))
-    problems += _stray_words(tree)
+    outputs = {each: review.output for each, review in reading.reviews.items()}
+    mistakes, names = Mistakes(flow, suite.index, outputs), set()
     for test in tests:
-        problems += (*_wrong_steps(test, suite.index), *_wrong_tables(test, flow))
+        problems += mistakes.of(test.part)
+        if test.case.name in names:
+            message, hint = "another test has this name", "Say what tells them apart."
+            problems.append(Problem(message, hint=hint, position=test.position()))
+        names.add(test.case.name)
     if problems:
         raise FlowError(in_reading_order(problems))
     return suite
@@ -164,64 +171,3 @@ def _test(part: Part) -> Test:
         spelt = {name: v for name, v in env.values.items() if isinstance(v, Scalar)}
         data["env"] |= {name: None if is_null(v) else v.text for name, v in spelt.items()}
     return Test(Case.model_validate(data), part)
-
-
-def _stray_words(part: Part) -> Iterator[Problem]:
-    """Data may have keys such as `$ref`, so only one that is nearly ours is refused."""
-    for item in part.items if isinstance(part, Listing) else ():
-        yield from _stray_words(item)
-    for key, value in part.values.items() if isinstance(part, Entries) else ():
-        assert isinstance(part, Entries)
-        at = part.keys[key].position
-        if key in _WORDS and len(part.values) > 1:
-            yield Problem(f"{key} must be the only key of its mapping", position=at, hint=_ALONE)
-        elif key[:1] == "$" and key not in _WORDS and (hint := _nearly(key)):
-            yield Problem(f"there is no {key}", hint=hint, position=at)
-        elif key == "$matches":
-            yield from _bad_pattern(value)
-        elif key != "$literal":
-            yield from _stray_words(value)
-
-
-def _nearly(key: str) -> str:
-    return did_you_mean(key, (word for word in _WORDS if len(key) > 4 and word[:3] == key[:3]))
-
-
-def _bad_pattern(part: Part) -> Iterator[Problem]:
-    try:
-        re.compile(plain_data(part))
-    except (re.error, TypeError) as error:
-        hint = "Give a regular expression, in single quotes."
-        yield Problem(f"the pattern is not valid: {error}", hint=hint, position=part.position)
-
-
-def _wrong_steps(test: Test, index: StepIndex) -> Iterator[Problem]:
-    own, expect = test.part.values, test.part.values.get("expect")
-    sections = [own.get("answers"), own.get("seen")]
-    if isinstance(expect, Entries):
-        sections += [expect.values.get(key) for key in ("ran", "skipped", "values", "asked")]
-    for section in sections:
-        names = getattr(section, "items", [section])
-        if isinstance(section, Entries):
-            names = [section.keys[key] for key in section.values]
-        for name in filter(None, names):
-            if not index.named(name.text):
-                hint = index.hint_for(name.text)
-                yield Problem(
-                    f'the flow has no step "{name.text}"', hint=hint, position=name.position
-                )
-    answers = own.get("answers")
-    for name, answer in answers.values.items() if isinstance(answers, Entries) else ():
-        for path in index.named(name):
-            yield from misfits(answer, index.steps[path])
-
-
-def _wrong_tables(test: Test, flow: Flow) -> Iterator[Problem]:
-    """A misspelt table would read as empty, and let a test pass that shows nothing."""
-    declared = {table for each in flow.with_linked() for table in each.tables}
-    text = " ".join(text for each in flow.with_linked() for text in each.files.values())
-    for table in {*test.case.tables, *test.expect.tables} if declared else ():
-        if not re.search(rf"\b{re.escape(table)}\b", text):
-            keys = ("tables", table) if table in test.case.tables else ("expect", "tables", table)
-            hint, at = choices_hint(table, declared, "tables"), test.position(*keys)
-            yield Problem(f'the flow has no table "{table}"', hint=hint, position=at)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -22,21 +22,24 @@ from flowrun.runtime.store import RunStore
 from flowrun.testing.answers import Unprovided
 from flowrun.testing.format import Given
 from flowrun.testing.masking import Masker
-from flowrun.testing.matching import marker, matches, quoted
+from flowrun.testing.matching import marker, quoted
 from flowrun.testing.steps import StepIndex
-from flowrun.testing.trial import try_flow
+from flowrun.testing.trial import Seen, try_flow
 
 
 class Recorded(NamedTuple):
     test: dict[str, Any]
-    is_faithful: bool  # whether the flow, as it is now, ends as the run did
+    doubts: list[str]  # how it differs from the run
 
 
 async def record(store: RunStore, run: sqlite3.Row, program: Program) -> Recorded:
     if run["status"] not in ("succeeded", "failed"):
         message = f"run {run['id']} is {run['status']}"
-        raise InputError(message, hint="A test is made of a run that succeeded or failed.")
-    past, index = await _past(store, run, program), StepIndex(program.flow)
+        raise InputError(
+            message, hint="Name one that succeeded or failed: see `flowrun runs list`."
+        )
+    masker, index = Masker(program.services.secrets, program.services.env), StepIndex(program.flow)
+    past = await _past(store, run, program, masker)
     given: dict[str, Any] = {
         "now": epoch_text(run["started"]),
         "run_id": run["id"],
@@ -45,7 +48,7 @@ async def record(store: RunStore, run: sqlite3.Row, program: Program) -> Recorde
         "event": past["event"]["trigger"],
     }
     journal = _Journal(past["results"], past["error"])
-    recorder = _Recorder(journal)
+    recorder = _Recorder(journal, masker)
     event = Event.from_stored(run["source"], past["event"])
     scope = Program(program.flow, program.services, past["env"]).scope(
         run["id"], run["started"], event, journal, IdleHost(str), Listener()
@@ -56,24 +59,46 @@ async def record(store: RunStore, run: sqlite3.Row, program: Program) -> Recorde
     given["seen"] = {index.name_of(path): keys for path, keys in journal.seen.items()}
     answers = {index.name_of(path): _answer(each) for path, each in recorder.answers.items()}
 
-    async def expectations() -> dict[str, Any]:
-        return await _expectations(program, index, {**given, "answers": answers})
+    given, answers = masker.mask(given), masker.mask(answers)
 
-    expect = await expectations()
+    async def tried() -> Seen:
+        full = Given.model_validate({**given, "answers": answers})
+        return await try_flow(program.flow, index, full, states_writes=True)
+
+    # It expects what it comes to itself, since its clock stands still where the run's went on.
+    expect = _expectations(seen := await tried(), index)
     for name in map(index.name_of, recorder.writers):
         answer = answers.pop(name)
-        if await expectations() != expect:
+        if _expectations(await tried(), index) != expect:
             answers[name] = answer
     test = {key: value for key, value in {**given, "answers": answers}.items() if value}
-    is_faithful = ("error" in expect) == bool(past["error"])
-    is_faithful &= matches(expect.get("output"), past["output"])
-    return Recorded({**test, "expect": past["mask"](expect)}, is_faithful)
+    doubts = [*_other_way(past, seen, index), *await _edits(store, run, program)]
+    return Recorded({**test, "expect": masker.mask(expect)}, doubts)
 
 
-async def _past(store: RunStore, run: sqlite3.Row, program: Program) -> dict[str, Any]:
+def _other_way(past: dict[str, Any], seen: Seen, index: StepIndex) -> Iterator[str]:
+    """A mask, or a clock that stands still, can change what a condition says."""
+    ran, reached = set(past["ran"]) & index.steps.keys(), {call.path for call in seen.calls}
+    for path in sorted(ran - reached):
+        yield f'it does not reach the step "{index.name_of(path)}", which the run did'
+    for path in sorted(reached - ran - set(past["failed"])):
+        yield f'it reaches the step "{index.name_of(path)}", which the run did not'
+    if bool(seen.played.error) != bool(past["error"]):
+        yield "it fails" if seen.played.error else "it does not fail"
+
+
+async def _edits(store: RunStore, run: sqlite3.Row, program: Program) -> list[str]:
+    pinned = program.services.secrets.loads_masked(await store.history.version(run["version"]))
+    now = {path: program.services.secrets.mask(text) for path, text in program.files.items()}
+    return [] if pinned["files"] == now else ["it expects what the flow does since it was edited"]
+
+
+async def _past(
+    store: RunStore, run: sqlite3.Row, program: Program, masker: Masker
+) -> dict[str, Any]:
     """All that is stored of the run, masked."""
     services, seq = program.services, run["seq"]
-    load, masker = services.secrets.loads_masked, Masker(services.secrets, services.env)
+    load = services.secrets.loads_masked
     pinned = load(await store.history.version(run["version"]))["env"]
     ended = [key for key, entry in (await store.effects.entries(seq)).items() if entry.ended]
     texts = {key: await store.effects.value(seq, key) for key in ended}
@@ -84,13 +109,17 @@ async def _past(store: RunStore, run: sqlite3.Row, program: Program) -> dict[str
         },
         "event": load(await store.history.event(seq)),
         "results": [[key, load(text or "null")] for key, text in texts.items()],
-        "output": load((await store.history.result(seq))[0]),
         "error": json.loads(run["error"] or "null"),
     }
     masker.learn(past)
     written = " ".join(program.files.values()).lower()
     past = masker.mask(_with_few_headers(past, lambda name: name == "link" or name in written))
-    return {**past, "results": dict(past["results"]), "mask": masker.mask}
+    trace = load((await store.history.result(seq))[1])
+    ran, failed = (
+        [without_indexes(row["key"]) for row in trace if row["status"] in statuses]
+        for statuses in (("succeeded",), ("failed", "handled", "running"))
+    )
+    return {**past, "results": dict(past["results"]), "ran": ran, "failed": failed}
 
 
 def _with_few_headers(value: Any, is_used: Callable[[str], bool]) -> Any:
@@ -104,11 +133,7 @@ def _with_few_headers(value: Any, is_used: Callable[[str], bool]) -> Any:
     return {key: _with_few_headers(item, is_used) for key, item in value.items()}
 
 
-async def _expectations(
-    program: Program, index: StepIndex, given: dict[str, Any]
-) -> dict[str, Any]:
-    """What the test itself comes to, since its clock stands still where the run's went on."""
-    seen = await try_flow(program.flow, index, Given.model_validate(given), states_writes=True)
+def _expectations(seen: Seen, index: StepIndex) -> dict[str, Any]:
     played = seen.played
     expect: dict[str, Any] = {"output": quoted(played.output)}
     if played.error:
@@ -179,8 +204,9 @@ class _Journal:
 
 
 class _Recorder(Rehearsal):
-    def __init__(self, journal: _Journal) -> None:
+    def __init__(self, journal: _Journal, masker: Masker) -> None:
         super().__init__()
+        self._masker = masker
         self._journal = journal
         self.answers: defaultdict[str, list[Any]] = defaultdict(list)
         self.writers: dict[str, None] = {}
@@ -206,6 +232,9 @@ class _Recorder(Rehearsal):
 
     def _note(self, ctx: Context, values: list[Any], options: Any) -> None:
         path = without_indexes(ctx.key)
+        # What a step sends as a credential is one, and so is a value kept under such a key.
+        for each in options if ctx.step.each else [options]:
+            self._masker.learn({"value": plain(values[-1]), **plain(each, ctx.scope.flow)})
         self.answers[path] += map(_as_answer, values)
         if ctx.step.each or ctx.step.node.writes(options):
             self.writers[path] = None

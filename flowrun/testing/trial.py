@@ -37,6 +37,7 @@ class Seen(Listener):
     played: Played = field(default_factory=Played)
     calls: list[Call] = field(default_factory=list)
     response: dict[str, Any] | None = None
+    answers: dict[str, Answers] = field(default_factory=dict)
     tables: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
     def respond(self, status: int, headers: Mapping[str, str], body: Any) -> None:
@@ -91,7 +92,8 @@ class _Trial(Rehearsal):
         self._answers: dict[str, Answers] = {}
         # What is said of one step wins over what is said of all the steps of its node.
         for name in sorted(given.answers, key=index.is_node, reverse=True):
-            self._answers |= dict.fromkeys(index.named(name), Answers(given.answers[name]))
+            seen.answers[name] = Answers(given.answers[name])
+            self._answers |= dict.fromkeys(index.named(name), seen.answers[name])
 
     def performs(self, ctx: Context, *, is_write: bool) -> bool:
         node = ctx.step.node

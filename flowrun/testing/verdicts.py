@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 from flowrun.language.errors import ConfigError, FlowrunError, InputError, Position
 from flowrun.runtime.rehearsal import plain
-from flowrun.services.tables.writes import is_empty
 from flowrun.testing.answers import Unprovided
 from flowrun.testing.matching import difference, marker, stated_part
-from flowrun.testing.options import Pair, paired_options, paired_writes
+from flowrun.testing.pairing import Pair, paired_options, paired_rows, paired_writes
 from flowrun.testing.reading import Suite, Test
 from flowrun.testing.trial import Seen, try_flow
 
 # What a message bids a person do at the command line, and what a test does in its place.
 _CURES = (
     (r"Set it in the environment or in \.env\.", "Give it under the test's `env`."),
-    (r"Give it a value, as in --input .*", "Give it under the test's `inputs`."),
     (r"To try the flow on an event, .*? file\.", "Give the test an `event`."),
     (r"Talk to this flow with `flowrun chat`", "Give the test an `event`"),
 )
@@ -91,21 +89,17 @@ def _results(test: Test, seen: Seen) -> Iterator[Failure]:
         yield from _compare(at, "the response differs", expect.response, response)
     for table, rows in expect.tables.items():
         at = test.position("expect", "tables", table)
-        yield from _compare(at, f"the table {table} differs", rows, _rows(rows, seen.tables[table]))
-
-
-def _rows(expected: Any, rows: list[dict[str, Any]]) -> list[Any]:
-    """A record leaves out what is empty, which a test may write as null, false, "" or []."""
-    stated = expected if isinstance(expected, list) else []
-    shown = []
-    for wanted, row in zip(stated, rows, strict=False):
-        empty = {k: v for k, v in wanted.items() if is_empty(v)} if isinstance(wanted, dict) else {}
-        shown.append(stated_part(wanted, empty | row))
-    return shown + rows[len(shown) :]
+        yield from _compare(
+            at, f"the table {table} differs", *paired_rows(rows, seen.tables[table])
+        )
 
 
 def _steps(suite: Suite, test: Test, seen: Seen) -> Iterator[Failure]:
     expect, index = test.expect, suite.index
+    for name, answers in seen.answers.items():
+        if answers.spare:
+            message = f'"{name}" never asked for the last {answers.spare} of its answers'
+            yield Failure(test.position("answers", name), message)
     names = {*expect.ran, *expect.skipped, *expect.values, *expect.asked}
     paths = {name: index.named(name) for name in names}
     calls = {name: [call for call in seen.calls if call.path in paths[name]] for name in names}

@@ -233,3 +233,19 @@ def test_a_formula_that_is_one_value_needs_raw(run):
     assert run(flow % " | raw") == 1
     with pytest.raises(StepError, match="match every record"):
         run(flow % "")
+
+
+def test_a_schema_may_hold_expressions(run, model):
+    model.answer_with(lambda chat: '{"kind": "b"}')
+    flow = """
+        settings: {kinds: [a, b]}
+        steps:
+          - id: it
+            completion:
+              prompt: Which?
+              schema: {type: object, properties: {kind: {enum: "{{ settings.kinds }}"}}}
+        output: "{{ it.kind }}"
+    """
+
+    assert run(flow) == "b"
+    assert '["a", "b"]' in json.dumps(model.chats[0]["response_format"])

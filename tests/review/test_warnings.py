@@ -28,6 +28,16 @@ from tests.review.flows import LINE, found_in, value
         ("completion: {prompt: x, schema: {properties: {name: {}}, required: [nmae]}}", '"name"'),
         ("http: {url: 'https://a.example', json: '{\"a\": 1}'}", "`body`"),
         ("http: {url: 'https://a.example', method: GET, form: {a: 1}}", "`query`"),
+        ("completion: {system: prompts/a.md, prompt: x}", "{file: prompts/a.md}"),
+        ("log: \u201cHello\u201d", "straight"),
+        ("filter: env.MOST | default(70) > 3", "| int"),
+        ("filter: inputs.mode | default('none') != 'fsat'", '"fast"'),
+        (value("page.body.orders.length"), "| length"),
+        (value("now | date('%d/%M')"), "%m"),
+        (value("settings.limits.lwo | default(1)"), '"low"'),
+        ("http: {url: 'https://a.example', auth: {bearer: $SHOP_TOKEN}}", "{{ env.SHOP_TOKEN }}"),
+        ("{http: 'https://a.example', on_error: {value: {staus: 0}}}", '"status"'),
+        ("airtable.create: {table: Tickets, fields: {state: \"{{ words or 'opne' }}\"}}", '"open"'),
         ("respond: Hello", "`reply`"),
         ("{set: 1, id: one, retry: 2}", "same on every try"),
         ("router: [{steps: []}, {otherwise: true, steps: []}]", "always runs"),
@@ -68,6 +78,9 @@ def test_what_is_probably_wrong_is_one_warning_at_its_line(step, words):
         "{id: a, completion: {prompt: x, schema: {properties: {}, additionalProperties: true}}}"
         "\n  - log: '{{ a.c }}'",
         "{id: a, completion: {prompt: x, schema: '{{ inputs.free }}'}}\n  - log: '{{ a.c }}'",
+        value("settings.limits.highest | default(9)"),
+        "http: {url: 'https://a.example', json: {type: run.started, query: 'query {page}'}}",
+        "completion: {prompt: x, schema: {enum: '{{ rows }}', description: 'a {{ words }}'}}",
         "reply: words  # check: ok",
     ],
 )
@@ -117,3 +130,18 @@ def test_a_secret_in_a_flow_is_pointed_at_and_not_shown(option):
 
     assert shown.startswith("flow.yaml:4:")
     assert secret not in shown + cli("check", "--json", flow).stdout
+
+
+def test_anchors_named_schedules_and_fields_of_other_types_are_good(base):
+    flow = write("""
+        x-shared: {retry: &retry 2}
+        settings: {headers: &headers {a: b}}
+        tables: {T: {name: text, owner: other}}
+        trigger: {schedule: "@daily"}
+        steps:
+          - {http: {url: "https://a.example", headers: *headers}, retry: *retry}
+          - airtable.create: {table: T, fields: {owner: [recA]}}
+    """)
+
+    assert problems(flow) == []
+    assert "owner" not in cli("setup", flow).stdout + cli("tables", "list").stdout

@@ -118,3 +118,15 @@ def test_the_log_format_may_come_from_the_env_file(serve):
     Path("flows/.env").write_text("FLOWRUN_LOG_FORMAT=json")
 
     assert serve("flows").log.startswith('{"time"')
+
+
+def test_a_replaced_token_does_not_live_on_in_a_broken_flow(serve):
+    good = "trigger: {webhook: {verify: {token: '{{ env.HOOK_TOKEN }}'}}}\noutput: 1\n"
+    flow, variables = write(good, "flows/flow.yaml"), write("HOOK_TOKEN=first-token", "flows/.env")
+    server = serve("flows", "--reload")
+
+    write(good + "oops: 1", flow)
+    write("HOOK_TOKEN=second-token", variables)
+
+    assert eventually(lambda: server.post("/flow?token=second-token").status_code == 202)
+    assert server.post("/flow?token=first-token").status_code == 401

@@ -41,7 +41,7 @@ def listing(api):
 def recorded(*arguments):
     result = cli("test", "--from-run", "last", *arguments)
     assert result.exit_code == 0, result.stderr
-    assert "another ending" not in result.stderr
+    assert "warning" not in result.stderr
     return result
 
 
@@ -138,3 +138,55 @@ def test_lucys_runs_on_real_services_become_tests(base, index, model, workspace)
 
     result = cli("test", "-k", "run ")
     assert "2 passed, 0 failed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"private_key": "SECRET-0123"},
+        {"note": "-----BEGIN PRIVATE KEY-----\nSECRET-0123\n-----END PRIVATE KEY-----"},
+        {"id": "eyJhbGci.SECRET-0123.abc"},
+        {"sessionId": "SECRET-0123"},
+        {"credentials": {"value": "SECRET-0123"}},
+        {"tokens": ["SECRET-0123"]},
+        {"link": "https://a.example/reset?user=1&token=SECRET-0123"},
+        {"raw": '{"password": "SECRET-0123"}'},
+        {"form": [{"name": "password", "value": "SECRET-0123"}]},
+    ],
+)
+def test_a_secret_in_an_event_is_masked_by_its_name_or_its_form(data):
+    event = write(json.dumps({**data, "author": "kept-0123"}), "event.json")
+    cli("run", write("trigger: webhook\noutput: '{{ trigger.body }}'"), "--event", event)
+
+    text = recorded("-").stdout
+
+    assert ("SECRET" in text, text.count("kept-0123")) == (False, 2)
+
+
+def test_a_kept_credential_is_masked(api):
+    keep = (
+        "steps: [store.set: {key: a token, value: SECRET-1}, store.set: {key: b, value: SECRET-2}]"
+    )
+    cli("run", write(keep, "keep.yaml"))
+    flow = write("""
+        steps:
+          - {id: a, store.get: a token}
+          - {id: b, store.get: b}
+          - http: {url: "{{ env.API }}", auth: {bearer: "{{ b }}"}}
+    """)
+    cli("run", flow)
+
+    assert "SECRET" not in recorded("-").stdout
+
+
+def test_a_secret_has_one_mask_and_another_way_through_the_flow_is_said(setenv):
+    setenv(API_KEY="promo_0123456", MAX_TOKENS=100000)
+    event = write('{"headers": {"x-api-key": "promo_0123456"}}', "event.json")
+    flow = "trigger: webhook\nsteps: [filter: %s, {id: then, log: '{{ env.MAX_TOKENS | int }}'}]"
+    cli("run", write(flow % "\"trigger.headers['x-api-key'] == env.API_KEY\""), "--event", event)
+    assert "- then" in recorded("-").stdout
+
+    cli("run", write(flow % "env.API_KEY.startswith('promo_')"))
+    assert 'not reach the step "then"' in cli("test", "--from-run", "last", "-").stderr
+    write(flow % "true")
+    assert "edited" in cli("test", "--from-run", "last", "-").stderr

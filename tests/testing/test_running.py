@@ -41,7 +41,7 @@ def outcome(test, flow=SHOP, shared=SHARED, *options):
         ("writes: $any", "writes: []"),
         (
             "writes: [$any, slack.post: {text: Total 10}]",
-            "writes: [$any, slack.post: {txet: Total 10}]",
+            "writes: [$any, slack.post: {text: Total 1}]",
         ),
         ("writes: [$any, slack.post: {text: {$matches: '0$'}}]", "writes: [$any, $any, $any]"),
         (
@@ -50,6 +50,17 @@ def outcome(test, flow=SHOP, shared=SHARED, *options):
         ),
         ("writes: {$contains: {slack.post: {channel: '#shop'}}}", "writes: {$contains: [http]}"),
         ("writes: {$not: {$contains: http}}", "writes: {$not: {$contains: slack.post}}"),
+        ("writes: {$not: [slack.post]}", "writes: {$not: {$contains: [reply, slack.post]}}"),
+        (
+            "tables: {Stock: {$contains: {left: 0}}}",
+            "tables: {Stock: {$not: {$contains: {left: 0}}}}",
+        ),
+        ("asked: {slack.post: {text: $any}}", "asked: {slack.post: {thread_ts: $any}}"),
+        ("asked: {price: {$not: {method: POST}}}", "asked: {price: {$not: {method: GET}}}"),
+        (
+            "asked: {price: {$not: {$contains: [x1, x2]}}}",
+            "asked: {price: {$not: {$contains: [x1, shop]}}}",
+        ),
         ("ran: [price, slack.post]", "ran: big"),
         ("skipped: big", "skipped: [big, stock]"),
         ("asked: {price: {query: {n: 2}}}", "asked: {price: {query: {n: 3}}}"),
@@ -156,6 +167,7 @@ def test_a_retry_repeats_no_write_that_succeeded_and_does_not_pause():
         expect: {writes: [slack.post: {channel: b}, slack.post: {channel: a}]}"""
 
     assert outcome(test, flow, "").exit_code == 0
+    assert "never asked" in outcome(test.replace(", {}]", ", {}, {}]"), flow, "").stdout
     assert "has no more" in outcome(test.replace(", {}]", "]"), flow, "").stdout
 
 
@@ -196,6 +208,14 @@ def test_a_called_flow_runs_or_is_answered_whole():
         ("expect: {output: {$contain: 1}}", '"$contains"'),
         ("expect: {output: {$matches: '('}}", "pattern"),
         ("tables: {Stokc: []}", '"Stock"'),
+        ("expect: {writes: [slack.post: {txet: a}]}", '"text"'),
+        ("expect: {writes: {$not: {$contains: slack.pots}}}", '"slack.post"'),
+        ("expect: {asked: {price: {ulr: {$not: a}}}}", '"url"'),
+        ("expect: {tables: {Stock: [{slod: false}]}}", '"sold"'),
+        ("expect: {values: {price: {$not: {$each: []}}}}", "means nothing here"),
+        ("expect: {error: }", "$any"),
+        ("seen: {price: [1]}", "no `once`"),
+        ("inputs: {m: 1}", 'no input "m"'),
         ("now: tomorrow", "2027"),
     ],
 )
@@ -224,6 +244,8 @@ def test_no_tests_is_no_success():
 
     assert cli("test").exit_code == 2
     assert outcome("", SHOP, SHARED, "-k", "other").exit_code == 2
+    write("tests: [{name: it}]", "flows/a_test.yaml")
+    assert "ends with .test.yaml" in cli("test").stdout
 
 
 def test_junit_has_every_test_and_survives_any_text():

@@ -45,7 +45,10 @@ class Rewriter(NodeTransformer):
     def visit(self, node: nodes.Node, *arguments: Any, **keywords: Any) -> Any:
         is_statement = isinstance(node, nodes.Stmt) and not isinstance(node, _STATEMENTS)
         if is_statement or getattr(node, "recursive", False):
-            self._refuse("this statement cannot be used in a flow", "There are if, for and set.")
+            self._refuse(
+                "this statement cannot be used in a flow",
+                "There are if, for, and set name = value.",
+            )
             return node
         return super().visit(node)
 
@@ -91,6 +94,10 @@ class Rewriter(NodeTransformer):
             return nodes.Const(None)
         if node.name not in self._names:
             hint = choices_hint(node.name, self._names, "names")
+            if node.name in ("item", "loop"):
+                hint = f"It is there in a loop or beside `each`, unless `as` renames it. {hint}"
+            elif node.name[0].isupper() and "Did you" not in hint:
+                hint = f"If it is text, put it in quotes: '{node.name}'. {hint}"
             self._refuse(f'there is nothing called "{node.name}" here', hint, node.name)
         return node
 
@@ -117,7 +124,7 @@ class Rewriter(NodeTransformer):
 
     def visit_Filter(self, node: nodes.Filter) -> nodes.Node:
         if node.name not in FILTERS:
-            hint = did_you_mean("raw" if node.name == "safe" else node.name, FILTERS)
+            hint = did_you_mean(node.name, FILTERS)
             self._refuse(f'there is no filter "{node.name}"', hint, node.name)
         return self._with_subject(node, covers_gaps=node.name in ("default", "d"))
 
@@ -144,6 +151,8 @@ class Rewriter(NodeTransformer):
             hint = choices_hint(name, FUNCTIONS, "functions")
             if name in FILTERS or name == "len":
                 hint = f"Write it as a filter: `value | {name if name in FILTERS else 'length'}`."
+            elif name in self._names:
+                hint = f"Write {name} without the brackets."
             self._refuse(f"there is no function {name}()", hint, name)
         return _call(":function", nodes.Const(name), like=node)
 

@@ -140,8 +140,15 @@ def _unfolded(scalar: Scalar, line: int) -> tuple[Scalar, int]:
 def _syntax_cure(text: str, message: str) -> str:
     cures = (
         ("'$'" in message, "Reach a step's value by its id, and the event by `trigger`."),
-        (re.search(r"&&|\|\||!(?!=)", text), "Write and, or and not as words."),
+        (
+            re.search(r"&&|\|\||!(?!=)", text),
+            "Write and, or and not as words. For a fallback, write `| default(…)`.",
+        ),
         ("'='" in message, "Compare with ==."),
+        (
+            re.search(r"fields\.\w+ [A-Z]", text),
+            "Reach a name with a space as in fields['Full Name'].",
+        ),
         ("'?'" in message, "Write a choice as `a if condition else b`."),
         (
             "end of template" in message.lower(),

@@ -1,33 +1,55 @@
-"""Bringing a step's options, as a test states them and as they came about, into one form."""
+"""Bringing writes, options and rows, as a test states them and as they are, into one form."""
 
+from collections.abc import Callable
 from typing import Any
 
 from flowrun.language.annotations import alternatives, held_by, option_fields, takes_text
 from flowrun.language.nodes import NodeOptions
 from flowrun.language.values import as_text
 from flowrun.runtime.rehearsal import Write
-from flowrun.testing.matching import ANYTHING, marker, matches, stated_part
+from flowrun.services.tables.writes import is_empty
+from flowrun.testing.matching import ANYTHING, listed, marker, matches, stated_part
 
 Pair = tuple[Any, Any]  # expected and actual
 
 
 def paired_writes(expected: Any, writes: list[Write]) -> Pair:
-    stated = [write.stated for write in writes]
+    return _paired_lists(expected, writes, [write.stated for write in writes], _write)
+
+
+def paired_rows(expected: Any, rows: list[dict[str, Any]]) -> Pair:
+    return _paired_lists(expected, rows, rows, _row)
+
+
+def _paired_lists(
+    expected: Any, items: list[Any], shown: list[Any], pair: Callable[[Any, Any], Pair]
+) -> Pair:
+    def is_there(wanted: Any) -> bool:
+        return any(matches(*pair(wanted, item)) for item in items)
+
     if marker(expected) == "$contains":
-        wanted = expected["$contains"]
-        wanted = wanted if isinstance(wanted, list) else [wanted]
-        missing = [w for w in wanted if not any(matches(*_write(w, write)) for write in writes)]
-        return {"$contains": missing}, stated
-    if marker(expected) == "$not" and expected["$not"]:
-        inner, actual = paired_writes(expected["$not"], writes)
-        return {"anything but": expected["$not"]} if matches(inner, actual) else ANYTHING, stated
+        return {"$contains": [w for w in listed(expected["$contains"]) if not is_there(w)]}, shown
+    if marker(expected) == "$not":
+        refused = expected["$not"]
+        if marker(refused) == "$contains":
+            is_met = not any(map(is_there, listed(refused["$contains"])))
+        else:
+            is_met = not matches(*_paired_lists(refused, items, shown, pair))
+        return ANYTHING if is_met else {"anything but": refused}, shown
     if not isinstance(expected, list):
-        return expected or [], stated
-    pairs = list(map(_write, expected, writes))
+        return expected or [], shown
+    pairs = list(map(pair, expected, items))
     return (
         [wanted for wanted, _ in pairs] + expected[len(pairs) :],
-        [made for _, made in pairs] + stated[len(pairs) :],
+        [actual for _, actual in pairs] + shown[len(pairs) :],
     )
+
+
+def _row(expected: Any, row: dict[str, Any]) -> Pair:
+    """A record leaves out what is empty, which a test may write as null, false, "" or []."""
+    stated = expected.items() if isinstance(expected, dict) else ()
+    empty = {name: value for name, value in stated if is_empty(value)}
+    return expected, stated_part(expected, empty | row)
 
 
 def paired_options(expected: Any, actual: Any, model: type[NodeOptions]) -> Pair:
@@ -38,6 +60,10 @@ def paired_options(expected: Any, actual: Any, model: type[NodeOptions]) -> Pair
         return [p[0] for p in pairs] + expected[rest:], [p[1] for p in pairs] + actual[rest:]
     kind = marker(expected)
     is_on_mapping = kind in ("$contains", "$not") and isinstance(expected[kind], dict)
+    if kind == "$not" and is_on_mapping and not marker(expected[kind]):
+        is_met = not matches(*paired_options(expected[kind], actual, model))
+        return ANYTHING if is_met else {"anything but": expected[kind]}, actual
+    is_on_mapping = is_on_mapping and not marker(expected[kind])
     if model.shorthand and (not isinstance(expected, dict) or (kind and not is_on_mapping)):
         expected = {model.shorthand: expected}
     return _with_texts(expected, model), _with_texts(stated_part(expected, actual), model)
