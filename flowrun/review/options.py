@@ -178,6 +178,7 @@ class Review:
         if takes_text(kinds) and isinstance(path := file_named(part), Scalar):
             text = self.flow.text_files.get(path.text)
             if text:
+                review_text(text, "file", kinds, scope)
                 review_template(text, "text", scope)
             return Written(part, TEXT)
         model = next(filter(is_model, kinds), None)

@@ -131,6 +131,14 @@ def test_a_prompts_mistake_is_at_its_line_in_the_prompt():
     assert (problem["file"], problem["line"], problem["column"]) == ("p.md", 4, 8)
 
 
+def test_single_braces_in_a_prompt_are_doubted():
+    write("Answer this:\n{trigger.text}", "p.md")
+
+    [problem] = found_in("completion: {prompt: {file: p.md}}")
+
+    assert (problem["file"], problem["line"], problem["severity"]) == ("p.md", 2, "warning")
+
+
 def test_a_failures_handler_knows_the_failures_fields():
     write("output: '{{ trigger.error.mesage }}'", "tell.yaml")
 
