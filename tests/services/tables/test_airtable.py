@@ -204,7 +204,10 @@ async def test_a_netrc_file_does_not_replace_the_token(real, tmp_path, monkeypat
 
 
 async def test_set_up_makes_every_type_and_a_fit_primary_field(real, airtable):
-    kinds = ["checkbox", *(kind for kind in ColumnType.__args__ if kind != "checkbox")]
+    kinds = [
+        "checkbox",
+        *(kind for kind in ColumnType.__args__ if kind not in ("checkbox", "other")),
+    ]
     declared = {
         "All": {kind: Column(kind) for kind in kinds},
         "Flags": {"name": Column("checkbox")},
@@ -215,6 +218,16 @@ async def test_set_up_makes_every_type_and_a_fit_primary_field(real, airtable):
     assert list(airtable.table("All").fields) == ["text", "checkbox", *kinds[2:]]
     assert list(airtable.table("Flags").fields) == ["Name_", "name"]
     assert len(airtable.requests) == 4
+
+
+async def test_a_column_of_another_type_is_left_to_be_added_by_hand(real, airtable):
+    declared = {"Orders": {"customer": Column("other"), "name": Column("text")}}
+    by_hand = 'the field "customer" in "Orders" (add it by hand in Airtable)'
+
+    assert await real.missing(declared) == ['the table "Orders"', by_hand]
+    assert await real.set_up(declared) == ['the table "Orders"']
+    assert await real.missing(declared) == [by_hand]
+    assert list(airtable.table("Orders").fields) == ["name"]
 
 
 async def test_an_older_base_keeps_all_it_has_and_stays_usable(real, airtable):

@@ -52,7 +52,9 @@ def gaps(declared: DeclaredTables, schema: list[dict[str, Any]]) -> Iterator[Gap
     for name, columns in declared.items():
         table = tables.get(name.casefold())
         if table is None:
-            yield Gap(f'the table "{name}"', (), {"name": name, "fields": _new_fields(columns)})
+            plain = {field: column for field, column in columns.items() if column.type != "other"}
+            yield Gap(f'the table "{name}"', (), {"name": name, "fields": _new_fields(plain)})
+            yield from (_by_hand(field, name) for field in columns if field not in plain)
             continue
         if name not in (table["id"], table["name"]):
             yield _spelt_otherwise(f'the table "{name}"', table["name"])
@@ -64,7 +66,9 @@ def _field_gaps(table: Mapping[str, Any], columns: Mapping[str, Column]) -> Iter
     for name, column in columns.items():
         phrase = f'the field "{name}" in "{table["name"]}"'
         field = fields.get(name.casefold())
-        if field is None:
+        if field is None and column.type == "other":
+            yield _by_hand(name, table["name"])
+        elif field is None:
             yield Gap(phrase, (table["id"], "fields"), _new_field(name, column))
         elif field["name"] != name:
             yield _spelt_otherwise(phrase, field["name"])
@@ -72,6 +76,10 @@ def _field_gaps(table: Mapping[str, Any], columns: Mapping[str, Column]) -> Iter
             for choice in column.choices:
                 if choice not in field["choices"]:
                     yield Gap(f'the choice "{choice}" of {phrase} (add it by hand in Airtable)')
+
+
+def _by_hand(field: str, table: str) -> Gap:
+    return Gap(f'the field "{field}" in "{table}" (add it by hand in Airtable)')
 
 
 def _spelt_otherwise(phrase: str, spelling: str) -> Gap:
