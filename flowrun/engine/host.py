@@ -1,11 +1,11 @@
 """What a run may ask of whoever runs it: the things that concern other runs, or outlast memory."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Literal, Protocol, TypedDict
 
 from flowrun.language.flow import Flow
-from flowrun.language.values import Origin
+from flowrun.language.values import Origin, as_text
 
 
 class Decision(TypedDict):
@@ -57,3 +57,14 @@ class Host(Protocol):
 
     async def decision(self, approval: str) -> Decision:
         """How the approval ended, or raise `Suspended`."""
+
+    async def about(self, subjects: Collection[str]) -> None:
+        """Note that the run holds data of these people."""
+
+    async def erase(self, subject: str, flows: Sequence[str], cancels: bool) -> int:
+        """Erase this run and those about a person, and return how many they are."""
+
+
+def subjects_in(value: Any) -> set[str]:
+    """One person or a list of them, as a flow names them."""
+    return set(filter(None, map(as_text, value if isinstance(value, list) else [value])))

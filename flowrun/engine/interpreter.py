@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from flowrun.engine.context import Ending, Retraced, StepContext, Stop, loop_of
+from flowrun.engine.host import subjects_in
 from flowrun.engine.journal import Unanswered
 from flowrun.engine.run import Run, Scope
 from flowrun.language.durations import duration_text
@@ -43,6 +44,8 @@ def flow_scope(
 
 class Interpreter:
     async def run_flow(self, flow: Flow, scope: Scope, path: str = "") -> Any:
+        if flow.subjects:
+            await scope.run.host.about(subjects_in(flow.subjects.render(scope.variables)))
         await self.run_steps(flow.steps, scope, path)
         output = flow.output.render(scope.variables) if flow.output else None
         if not scope.calls:

@@ -85,6 +85,7 @@ class Flow:
     vectors: Sequence[str] = ()
     triggers: Mapping[str, Plan] = field(default_factory=dict)
     concurrency_key: Deferred | None = None
+    subjects: Deferred | None = None
     resumes_unfinished: bool = False
     on_failure: "Flow | None" = None
     steps: Steps = field(default_factory=lambda: Steps((), "", ()))

@@ -37,6 +37,7 @@ class Heading(NodeOptions):
     description: str | None = Field(None, description="What it is for.")
     vectors: list[str] = Field([], description="The namespaces that `flowrun setup` creates.")
     concurrency: _Concurrency | None = Field(None, description="Which runs must not overlap.")
+    subjects: Deferred | None = Field(None, description="The people whom a run is about.")
     unfinished: Literal["leave", "resume"] = Field(
         "leave", description="With `resume`, a new start first finishes a failed run."
     )
@@ -206,6 +207,7 @@ class _FlowReader:
             flow.name = heading.name or flow.name
             flow.vectors = heading.vectors
             flow.concurrency_key = heading.concurrency and heading.concurrency.key
+            flow.subjects = heading.subjects
             flow.resumes_unfinished = heading.unfinished == "resume"
             flow.on_failure = heading.on_failure and heading.on_failure.flow
             if flow.on_failure:

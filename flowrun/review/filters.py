@@ -19,6 +19,7 @@ from flowrun.review.shapes import (
     TIME,
     Shape,
     list_of,
+    mapping_of,
     union,
 )
 
@@ -26,13 +27,15 @@ _ON_MAPPINGS = ("items", "dictsort", "keys", "values", "combine")
 _KEEP_ITEMS = ("list", "select", "reject", "selectattr", "rejectattr", "sort", "unique")
 _PICK_AN_ITEM = ("first", "last", "random", "min", "max")
 _YIELDS: dict[str, Shape] = {
-    **dict.fromkeys((*text.FILTERS, "join", "date", "number"), TEXT),
-    **dict.fromkeys(("split", "chunks", "keys"), list_of(TEXT)),
+    **dict.fromkeys((*text.FILTERS, "join", "date", "number", "dated"), TEXT),
+    **dict.fromkeys(("split", "chunks", "keys", "keywords"), list_of(TEXT)),
     **dict.fromkeys(("regex_findall", "groupby", "zip", "items", "dictsort"), LIST),
     **dict.fromkeys(("wordcount", "length", "count", "sum", "round", "abs", "timestamp"), NUMBER),
     **dict.fromkeys(("time", "shift", "start_of"), TIME),
     **dict.fromkeys(("from_json", "fromjson"), ANY),
     "bool": BOOLEAN,
+    "cosine": NUMBER,
+    "periods": list_of(mapping_of(start=TIME, end=TIME)),
     "combine": MAPPING,
 }
 # Where the name of an item's field stands among a filter's arguments, if not as `attribute=`.
@@ -99,7 +102,7 @@ def trial(
     name: str, arguments: Sequence[Any], keywords: Mapping[str, Any], limits: Limits
 ) -> tuple[str, str | None] | None:
     """Why the filter fails with these arguments whatever it is given, if it does."""
-    if name in ("format", "random", "map", "zip", "combine"):
+    if name in ("format", "random", "map", "zip", "combine", "cosine"):
         return None
     sample: Any = 1 if name in numbers.FILTERS else [] if name in lists.FILTERS else "1234"
     if name in times.FILTERS:

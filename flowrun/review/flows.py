@@ -62,7 +62,7 @@ class FlowReview:
         if len(self.triggers) != len(getattr(parts.get("trigger"), "values", self.triggers)):
             names["trigger"] = ANY
         names |= {"run": RUN, "now": TIME}
-        Review(self, self._tree.only(["concurrency"]), Heading, self._scope).finish()
+        Review(self, self._tree.only(["concurrency", "subjects"]), Heading, self._scope).finish()
         if "steps" in parts:
             self.steps(parts["steps"], self._scope)
         if "output" in parts:

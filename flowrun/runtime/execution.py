@@ -66,6 +66,7 @@ class Execution:
         self._event = event
         self._run: Run[Any] | None = None
         self._has_written = False
+        self.subjects: set[str] = set()
 
     async def load(self) -> Program:
         """The flow as the run pinned it."""
@@ -104,7 +105,7 @@ class Execution:
         try:
             return await Interpreter().run_flow(program.flow, scope)
         finally:
-            self._has_written = host.journal.has_written
+            self._has_written, self.subjects = host.journal.has_written, host.subjects
 
     async def finish(self, output: Any, failure: BaseException | None) -> Ending:
         """Store what came of `interpret`."""
@@ -168,7 +169,9 @@ class Execution:
             "address": cause.get("address") if isinstance(cause, dict) else None,
         }
         event = Event("failure", check_inputs(handler.flow.inputs, {}), failure, Origin.AUTHOR)
-        return handler.new_run(event, claim.family)
+        run = handler.new_run(event, claim.family)
+        run.subjects |= self.subjects  # the error may quote their data
+        return run
 
 
 def described(error: FlowrunError) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import Any, Protocol
@@ -56,6 +56,7 @@ class StoredHost:
         # The keys of the calls under way, outermost first, that are not held yet.
         self._wanted: dict[str, str] = {}
         self._pausing = 0
+        self.subjects: set[str] = set()
         self.journal = DurableJournal(
             self._store.effects,
             claim.seq,
@@ -96,6 +97,7 @@ class StoredHost:
             self._event, source="start", inputs=from_json(to_json(inputs)), origin=origin
         )
         run = program.new_run(event, self._claim.family)
+        run.subjects |= self.subjects  # it gets this run's trigger
         run.after, run.start_key = after, digest(run.path, key) if key else None
         try:
             id = await self._store.intake.start(
@@ -145,6 +147,14 @@ class StoredHost:
                 )
             await self._doze(_POLL_SECONDS)
         return question.decision
+
+    async def about(self, subjects: Collection[str]) -> None:
+        self.subjects.update(subjects)
+        await self._store.subjects.add(self._claim.seq, subjects)
+
+    async def erase(self, subject: str, flows: Sequence[str], cancels: bool) -> int:
+        self.subjects.add(subject)
+        return await self._store.subjects.mark(subject, flows, self._claim.seq, cancels=cancels)
 
     async def _has_nothing_else_to_do(self) -> bool:
         """While another branch works, a wait stays in memory, so that it ends on time."""

@@ -7,8 +7,10 @@ from collections.abc import Mapping
 from flowrun.language.durations import duration_setting
 from flowrun.language.errors import FlowrunError
 from flowrun.language.limits import whole_number
+from flowrun.runtime.erasure import finish_erasures
 from flowrun.runtime.library import Library
 from flowrun.runtime.store import RunStore
+from flowrun.services.hub import Services
 
 _EVERY_SECONDS = 10.0
 
@@ -22,10 +24,12 @@ def retention_of(env: Mapping[str, str]) -> tuple[float, int]:
 
 
 class Housekeeping:
-    def __init__(self, store: RunStore, library: Library, env: Mapping[str, str]) -> None:
+    def __init__(self, store: RunStore, library: Library, services: Services) -> None:
+        self._services = services
+        self._erasing = asyncio.Lock()
         self._store = store
         self._library = library
-        self._retention = retention_of(env)
+        self._retention = retention_of(services.env)
         self._task: asyncio.Task[None] | None = None
         # Runs that wrote something, and whose receipts in the embedded services can now go.
         self.succeeded: list[str] = []
@@ -39,12 +43,20 @@ class Housekeeping:
             await asyncio.wait([self._task])
         await self._tidy()
 
+    async def finish_erasures(self) -> None:
+        try:
+            async with self._erasing:
+                await finish_erasures(self._store, self._services)
+        except FlowrunError as error:
+            log.error("%s. %s", error.message, error.hint or "")
+
     async def _now_and_then(self) -> None:
         while True:
             await asyncio.sleep(_EVERY_SECONDS)
             await self._tidy()
 
     async def _tidy(self) -> None:
+        await self.finish_erasures()
         done, self.succeeded = self.succeeded, []
         try:
             done += await self._store.retention.prune(*self._retention)

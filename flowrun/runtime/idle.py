@@ -53,6 +53,12 @@ class IdleHost:
     async def decision(self, approval: str) -> Decision:
         raise Unanswered
 
+    async def about(self, subjects: Collection[str]) -> None:
+        return
+
+    async def erase(self, subject: str, flows: Sequence[str], cancels: bool) -> int:
+        raise Unanswered
+
 
 def unseen(keys: Sequence[str], seen: Collection[str] | None, skip_first_run: bool) -> list[int]:
     """The indexes that a `once` loop works on. With None for `seen`, it has never run."""

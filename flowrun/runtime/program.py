@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from flowrun.engine.host import Host
+from flowrun.engine.host import Host, subjects_in
 from flowrun.engine.interpreter import flow_scope
 from flowrun.engine.journal import Journal
 from flowrun.engine.run import Listener, Run, Scope
@@ -15,7 +15,7 @@ from flowrun.language.errors import ConfigError, FlowrunError, StepError
 from flowrun.language.expressions.template import Variables
 from flowrun.language.flow import Flow
 from flowrun.language.inputs import check_inputs
-from flowrun.language.plans import Plan
+from flowrun.language.plans import Deferred, Plan
 from flowrun.runtime.events import Event
 from flowrun.runtime.store.records import NewRun, Version, clock, digest, new_id
 from flowrun.services.hub import Services
@@ -104,6 +104,8 @@ class Program:
         with suppress(FlowrunError):
             if key := self.key_of(event, run.id, run.created):
                 run.key = digest(key)
+        with suppress(FlowrunError):
+            run.subjects = subjects_in(self._at_start(flow.subjects, event, run.id, run.created))
         if flow.resumes_unfinished:
             run.resumes_left = RESUMES
             run.key = run.key or digest("unfinished", run.path)
@@ -123,13 +125,16 @@ class Program:
 
     def key_of(self, event: Event, id: str, time: float) -> str | None:
         """The run's concurrency key."""
-        if not self.flow.concurrency_key:
+        key: str | None = self._at_start(self.flow.concurrency_key, event, id, time)
+        return key
+
+    def _at_start(self, option: Deferred | None, event: Event, id: str, time: float) -> Any:
+        if option is None:
             return None
         started = datetime.fromtimestamp(time, UTC)
         run = {"id": id, "flow": self.flow.name, "started": started}
         variables = self.variables(inputs=event.inputs, trigger=event.trigger, run=run, now=started)
-        key: str | None = self.flow.concurrency_key.render(variables)
-        return key
+        return option.render(variables)
 
     def _note_webhook_secret(self, flow: Flow) -> None:
         """The variable that `verify` reads is a secret, whatever its name."""

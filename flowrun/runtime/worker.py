@@ -44,7 +44,7 @@ class Worker:
         self.store = RunStore(services.home, is_server=is_server)
         self.is_leaving = False
         self._limits = services.limits
-        self._housekeeping = Housekeeping(self.store, library, services.env)
+        self._housekeeping = Housekeeping(self.store, library, services)
         self._default_attendant = attendant
         self._attendants: dict[str, Attendant] = {}
         self._tasks: dict[str, asyncio.Task[Any]] = {}
@@ -284,6 +284,8 @@ class Worker:
         finally:
             self._interpreting.pop(claim.id, None)
         ending = await execution.finish(output, failure)
+        if execution.subjects:
+            await self._housekeeping.finish_erasures()
         if not (claim.id in self._attendants and attendant.reports_ending):
             log_ending(ending, claim, time.perf_counter() - began)
         if ending.status == "succeeded" and ending.has_written:

@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 
 from flowrun.language.errors import StepError
 from flowrun.language.values import to_json
-from flowrun.services.sqlite import connect, transaction
+from flowrun.services.sqlite import connect, rewrite, transaction
 from flowrun.services.threads import in_thread
 
 T = TypeVar("T")
@@ -18,9 +18,13 @@ _RECEIPTS = "CREATE TABLE receipts (token TEXT PRIMARY KEY, result TEXT NOT NULL
 
 
 class Database:
-    """Opens on first use. Work runs on a thread, one piece at a time."""
+    """Opens on first use. Work runs on a thread, one piece at a time.
 
-    def __init__(self, path: Path, migrations: Sequence[str]) -> None:
+    `sweep` is a statement that removes what a deletion leaves in its tables.
+    """
+
+    def __init__(self, path: Path, migrations: Sequence[str], sweep: str = "") -> None:
+        self._sweep = sweep
         self.path = path
         self._migrations = [f"{_RECEIPTS}; {migrations[0]}", *migrations[1:]]
         self._lock = threading.Lock()
@@ -55,6 +59,15 @@ class Database:
         statement = "DELETE FROM receipts WHERE token >= ?1 AND token < ?1 || char(1114111)"
         rows = [(prefix,) for prefix in prefixes]
         await self.write(lambda connection: connection.executemany(statement, rows).rowcount)
+
+    async def runs_with_receipts(self) -> set[str]:
+        query = "SELECT DISTINCT substr(token, 1, instr(token, '/') - 1) FROM receipts"
+        return await self.read(lambda connection: {row[0] for row in connection.execute(query)})
+
+    async def purge(self) -> None:
+        """Leave nothing that was deleted in the file."""
+        await self.write(lambda connection: connection.execute(self._sweep).rowcount)
+        await in_thread(lambda: rewrite(self.path))
 
     def close(self) -> None:
         with self._lock:

@@ -11,6 +11,8 @@ from flowrun.services.secrets import Secrets
 
 if TYPE_CHECKING:
     from flowrun.services.channels.slack import Slack
+    from flowrun.services.database import Database
+    from flowrun.services.keywords import Keywords
     from flowrun.services.models.protocol import ChatModel, Embedder
     from flowrun.services.store import Store
     from flowrun.services.tables.protocol import Tables
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from flowrun.services.web.client import Web
 
 # The names that a node's `needs` may hold.
-KINDS = ("tables", "vectors", "embeddings", "chat", "slack", "store", "web")
+KINDS = ("tables", "vectors", "embeddings", "chat", "slack", "store", "keywords", "web")
 
 
 class Services:
@@ -69,6 +71,12 @@ class Services:
         return Store(self.home / "store.db", self.secrets)
 
     @cached_property
+    def keywords(self) -> "Keywords":
+        from flowrun.services.keywords import Keywords
+
+        return Keywords(self.home / "keywords.db")
+
+    @cached_property
     def web(self) -> "Web":
         from flowrun.services.web.client import Web
 
@@ -97,6 +105,21 @@ class Services:
             database = getattr(service, "database", None)
             if database and database.path.exists():
                 await database.drop_receipts([f"{id}/" for id in run_ids])
+
+    def databases(self) -> list["Database"]:
+        """The embedded services' files, in use or not, each with a connection of its own."""
+        from flowrun.services.keywords import Keywords
+        from flowrun.services.store import Store
+        from flowrun.services.tables import open_tables
+        from flowrun.services.vectors import open_vectors
+
+        bare = Environment({"FLOWRUN_HOME": str(self.home)})
+        embedded: list[Any] = [open_tables(bare), open_vectors(bare)]
+        embedded += [
+            Store(self.home / "store.db", self.secrets),
+            Keywords(self.home / "keywords.db"),
+        ]
+        return [service.database for service in embedded if service.database.path.exists()]
 
     def close(self) -> None:
         for service in self._opened():

@@ -3,10 +3,10 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
-from flowrun.language.errors import ConfigError
+from flowrun.language.errors import ConfigError, StepError
 
 BUSY_SECONDS = 10.0
 
@@ -73,6 +73,24 @@ def transaction(connection: sqlite3.Connection) -> Iterator[None]:
     finally:
         if connection.in_transaction:
             connection.execute("ROLLBACK")
+
+
+def rewrite(path: Path) -> None:
+    """Write a file anew, and empty its log.
+
+    `secure_delete` is not enough: moving a row between pages can leave a copy of it behind.
+    """
+    try:
+        with closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.execute("VACUUM")
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise sqlite3.OperationalError("another program goes on reading it")
+    except sqlite3.Error as error:
+        raise StepError(
+            f"cannot finish erasing from {path}: {error}",
+            hint="It needs free space of twice the file's size. flowrun tries again by itself.",
+        ) from error
 
 
 def _format_of(connection: sqlite3.Connection) -> int:

@@ -29,6 +29,15 @@ class Vector(NodeOptions):
     metadata: dict[str, Any] = Field({}, description="Its metadata.")
 
 
+class Document(NodeOptions):
+    id: str = Field(description="Its id.")
+    text: str = Field(description="What it is found by.")
+    tags: Texts = Field([], description="What a search may be limited by.")
+    metadata: dict[str, Any] = Field({}, description="What a match carries.")
+    sequence: str | None = Field(None, description="What it is a part of.")
+    position: str = Field("", description="Its place in that.")
+
+
 class Given(NodeOptions):
     inputs: dict[str, Any] = Field({}, description="The flow's inputs.")
     event: Any = Field(None, description="What starts the run, as for `run --event`.")
@@ -40,6 +49,7 @@ class Given(NodeOptions):
     tables: dict[str, list[dict[str, Any]]] = Field({}, description="Each table's rows.")
     store: dict[str, Any] = Field({}, description="What `store.get` finds.")
     vectors: dict[str, list[Vector]] = Field({}, description="Each namespace's vectors.")
+    keywords: dict[str, list[Document]] = Field({}, description="Each namespace's indexed texts.")
     seen: dict[str, list[_Key]] = Field({}, description="The keys that a `once` loop has finished.")
     answers: dict[str, Any] = Field({}, description="What steps yield, in place of running.")
 

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from flowrun.language.expressions.times import FILTERS
 from flowrun.language.flow import Flow
@@ -15,6 +15,7 @@ from flowrun.language.values import as_text
 from flowrun.runtime.provisioning import declared_tables
 from flowrun.services.environment import Environment
 from flowrun.services.hub import Services
+from flowrun.services.keywords import Document
 from flowrun.services.tables.embedded.records import Stamps
 from flowrun.services.tables.embedded.service import EmbeddedTables
 from flowrun.services.tables.protocol import Search, Table
@@ -84,6 +85,8 @@ class Sandbox(Services):
             vectors = [Vector(id=v.id, values=v.values, metadata=v.metadata) for v in listed]
             for batch in self.vectors.batches(vectors):
                 await self.vectors.upsert(namespace, batch)
+        for namespace, documents in given.keywords.items():
+            await self.keywords.upsert(namespace, [cast("Document", vars(d)) for d in documents])
 
     async def rows(self, table: str) -> list[dict[str, Any]]:
         return [record["fields"] for record in await self.tables.search(Table(table), Search())]

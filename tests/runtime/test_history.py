@@ -4,6 +4,8 @@ from contextlib import closing
 
 import pytest
 
+from flowrun.runtime.store.schema import FORMATS
+from flowrun.services.sqlite import connect
 from tests.harness import cli, printed, runs, statuses, stored_bytes, write
 from tests.standins.server import Fault, Reply
 
@@ -119,7 +121,29 @@ def test_retention_by_age(setenv):
 def test_a_newer_format_is_refused_and_left_alone(home):
     cli("run", write("steps: []"))
     with closing(sqlite3.connect(home / "runs.db")) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (1,)
+        assert db.execute("PRAGMA user_version").fetchone() == (len(FORMATS),)
         db.execute("PRAGMA user_version = 99")
 
     assert "Upgrade flowrun" in cli("runs", "list").stderr
+
+
+def test_a_run_stored_in_the_first_format_goes_on(home, api):
+    api.routes["/second"] = Reply(status=400)
+    flow = """
+        steps:
+          - http: {url: "{{ env.API }}/first", json: 1}
+          - http: {url: "{{ env.API }}/second", json: 2}
+    """
+    assert cli("run", write(flow)).exit_code == 1
+    (home / "runs.db").rename(home / "newest.db")
+    with closing(connect(home / "runs.db", FORMATS[:1])) as db:
+        db.execute("ATTACH ? AS newest", (str(home / "newest.db"),))
+        for (table,) in db.execute(
+            "SELECT name FROM main.sqlite_schema WHERE type = 'table'"
+        ).fetchall():
+            db.execute(f"REPLACE INTO main.{table} SELECT * FROM newest.{table}")
+    api.routes.clear()
+
+    assert cli("runs", "resume", "last").exit_code == 0
+    assert (statuses(), api.written) == (["succeeded"], [1, 2])
+    assert cli("run", write("steps: [history.erase: someone]", "erase.yaml")).exit_code == 0

@@ -1,5 +1,7 @@
 """Filters on lists and mappings. Null counts as an empty list, and none yields an iterator."""
 
+import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +12,8 @@ from flowrun.language.expressions.access import defined
 from flowrun.language.expressions.budget import ExpressionError, budget
 from flowrun.language.expressions.text import concatenate
 from flowrun.language.values import kind_of, to_json
+
+_NUMBERS_PER_ITERATION = 16
 
 
 def sequence(value: Any) -> Sequence[Any]:
@@ -114,6 +118,15 @@ def _flatten(value: Any) -> list[Any]:
     return [x for item in each_of(value) for x in (each_of(item) if type(item) is list else [item])]
 
 
+def _cosine(value: Any, other: Any) -> float:
+    first, second = sequence(value), sequence(other)
+    if len(first) != len(second):
+        raise ExpressionError(f"the vectors have {len(first)} and {len(second)} numbers")
+    budget.spend(len(first) // _NUMBERS_PER_ITERATION)
+    lengths = math.hypot(*first) * math.hypot(*second)
+    return float(sum(map(operator.mul, first, second)) / lengths) if lengths else 0.0
+
+
 def _pairs(value: Any) -> list[list[Any]]:
     return [[key, value[key]] for key in each_of(value)]
 
@@ -147,6 +160,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "groupby": _group,
     "batch": _batch,
     "flatten": _flatten,
+    "cosine": _cosine,
     "zip": lambda *lists: [list(row) for row in zip(*map(each_of, lists), strict=False)],
     "items": _pairs,
     "dictsort": lambda value: sorted(_pairs(value)),

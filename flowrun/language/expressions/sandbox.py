@@ -8,12 +8,12 @@ from jinja2 import StrictUndefined, nodes
 from jinja2.compiler import CodeGenerator, Frame
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from flowrun.language.expressions import access, lists, numbers, text, times
+from flowrun.language.expressions import access, lists, numbers, periods, text, times
 from flowrun.language.expressions.budget import budget
 from flowrun.language.expressions.operators import OPERATORS
 from flowrun.language.values import Raw
 
-FILTERS = {**text.FILTERS, **lists.FILTERS, **numbers.FILTERS, **times.FILTERS}
+FILTERS = {**text.FILTERS, **lists.FILTERS, **numbers.FILTERS, **times.FILTERS, **periods.FILTERS}
 
 
 def _range(*bounds: int) -> list[int]:

@@ -14,6 +14,7 @@ from pydantic_core import from_json
 
 from flowrun.language.expressions.budget import ExpressionError, budget
 from flowrun.language.values import Html, Raw, as_text, to_json
+from flowrun.language.words import keywords
 
 _REGEX_SECONDS = 1.0
 # In a quoted text, Jinja has already made control characters of \1 to \7 and of \b.
@@ -155,7 +156,7 @@ def _regex_replace(pattern: Any, text: str, replacement: str) -> Any:
 
 
 def _on_text(work: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda value, *arguments, **keywords: work(text_of(value), *arguments, **keywords)
+    return lambda value, *arguments, **named: work(text_of(value), *arguments, **named)
 
 
 _ON_TEXT: dict[str, Callable[..., Any]] = {
@@ -168,6 +169,7 @@ _ON_TEXT: dict[str, Callable[..., Any]] = {
     "trim": str.strip,
     "split": lambda text, *arguments: budget.scan(text.split(*arguments)) if text else [],
     "wordcount": do_wordcount,
+    "keywords": lambda text: budget.scan(keywords(text)),
     "wordwrap": lambda text, width=79: "\n".join(textwrap.fill(s, width) for s in text.split("\n")),
     "striptags": do_striptags,
     **dict.fromkeys(("escape", "e"), lambda text: Html(html.escape(text))),

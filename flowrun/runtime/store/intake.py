@@ -1,6 +1,6 @@
 """Storing new runs: from events, from `start` steps and from schedules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from flowrun.language.errors import Unavailable
@@ -9,7 +9,7 @@ from flowrun.language.values import to_json
 from flowrun.runtime.store import turns
 from flowrun.runtime.store.commits import Commits, Db
 from flowrun.runtime.store.owners import Owners
-from flowrun.runtime.store.records import ACTIVE, Claim, NewRun, Version, clock
+from flowrun.runtime.store.records import ACTIVE, Claim, NewRun, Version, clock, digest
 
 DEDUPE_SECONDS = 7 * 86400
 
@@ -123,9 +123,15 @@ def insert(db: Db, run: NewRun, owner: str | None, status: str) -> int:
         ),
     ).lastrowid  # type: ignore[assignment]
     db.execute("INSERT INTO events VALUES (?, ?)", (seq, run.event))
+    add_subjects(db, seq, run.subjects)
     if run.key and status in ("queued", "running"):
         turns.join(db, run.key, seq)
     return seq
+
+
+def add_subjects(db: Db, seq: int, subjects: Collection[str]) -> None:
+    for subject in subjects:
+        db.execute("INSERT OR IGNORE INTO subjects VALUES (?, ?)", (digest(subject), seq))
 
 
 def save_version(db: Db, version: Version) -> None:

@@ -46,6 +46,7 @@ class NewRun:
     resumes_left: int = 0
     after: float = 0.0
     start_key: str | None = None
+    subjects: set[str] = field(default_factory=set)
     # It is a duplicate if any of these was seen lately.
     dedupe: list[str] = field(default_factory=list)
 

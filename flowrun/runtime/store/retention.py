@@ -9,13 +9,15 @@ _AT_ONCE = 200
 _VERSIONS_KEPT_UNCHECKED = 100
 
 _REMOVABLE = """
-    +status IN ('succeeded', 'failed', 'cancelled') AND owner IS NULL AND resumes_left = 0"""
+    +status IN ('succeeded', 'failed', 'cancelled') AND owner IS NULL AND resumes_left = 0
+    AND seq NOT IN erasures"""
 _PARTS = {
     "effects": "run",
     "events": "run",
     "results": "run",
     "approvals": "run",
     "children": "parent",
+    "subjects": "run",
     "runs": "seq",
 }
 

@@ -94,4 +94,14 @@ FORMATS = (
     );
     CREATE INDEX approvals_by_run ON approvals (run)
     """,
+    """
+    -- The people whom a run is about.
+    CREATE TABLE subjects (
+        subject TEXT NOT NULL, run INTEGER NOT NULL, PRIMARY KEY (subject, run)
+    ) WITHOUT ROWID;
+    CREATE INDEX subjects_by_run ON subjects (run);
+
+    -- Runs whose data is to be removed when they end, or has been and may still be in the files.
+    CREATE TABLE erasures (run INTEGER PRIMARY KEY)
+    """,
 )

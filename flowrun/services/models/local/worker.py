@@ -100,7 +100,8 @@ class Embeddings:
         ids = np.array([tokens], np.int64)
         feed = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         total = self._model.run(None, {"input_ids": ids, **feed})[0][0].sum(axis=0)
-        return list((total / np.linalg.norm(total)).tolist())
+        # Further digits would be noise, and would double what run history stores.
+        return list((total / np.linalg.norm(total)).astype(float).round(8).tolist())
 
 
 def _listen(inbox: "queue.SimpleQueue[bytes]") -> None:
