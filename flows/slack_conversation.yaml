@@ -2,8 +2,9 @@ description: Lucy logs every message, and answers her owner from what was said a
 
 settings:
   owner: "{{ env.LUCY_OWNER | default('') | trim }}"
+  shares_channels: "{{ env.LUCY_SHARE_CHANNELS | default(false) | bool }}"
   recent_messages: 10
-  nearest_memories: 3
+  recalled: 6
 
 tables:
   ConversationHistory:
@@ -12,15 +13,18 @@ tables:
     author_name: text
     message_id: text
     said_at: datetime
+    user: text
+    team: text
+    position: text
+    from_assistant: checkbox
     synced: checkbox
-  Memories: {content: long_text, created_at: datetime}
   Users: {slack_user_id: text, slack_bot_id: text, user: collaborator}
-vectors: [memories]
 
 trigger:
   slack: {events: [message, app_mention]}
   chat: {}
 
+subjects: "{{ trigger.user }}"
 # One person's messages are answered one at a time, in order.
 concurrency: {key: "lucy {{ trigger.user }}"}
 
@@ -29,6 +33,18 @@ steps:
 
   - id: is_owner
     set: "{{ trigger.via == 'chat' or trigger.user == settings.owner }}"
+  - id: place
+    set:
+      session: "{{ 'flowrun chat' if trigger.via == 'chat' else trigger.channel }}"
+      team: "{{ trigger.channel if settings.shares_channels and trigger.via == 'slack' else none }}"
+
+  - id: command # what she is told about her memory is not put into it
+    if: is_owner
+    call: {flow: lucy_commands.yaml, inputs: {user: "{{ trigger.user }}", text: "{{ trigger.text }}", session: "{{ place.session }}"}}
+  - if: command
+    retry: 3
+    reply: "{{ command }}"
+  - filter: not command
 
   - retry: 3
     parallel:
@@ -40,45 +56,62 @@ steps:
             airtable.search:
               table: Users
               formula: "OR({slack_user_id} = '{{ trigger.user }}', {slack_bot_id} != '')"
-          - id: logged
-            airtable.upsert:
-              table: ConversationHistory
-              match: message_id
+          - id: message
+            set:
+              id: "{{ trigger.id }}"
+              role: user
+              author: "{{ trigger.user_name or profile.name }}"
+              text: "{{ trigger.text }}"
+              time: "{{ trigger.ts | time(zone=profile.timezone) }}"
               fields:
-                message_id: "{{ trigger.id }}"
-                message: "{{ trigger.text }}"
-                said_at: "{{ trigger.ts | time }}"
-                author_name: "{{ trigger.user_name or profile.name }}"
                 author: >-
                   {{ users | selectattr('fields.slack_user_id', 'eq', trigger.user)
                            | map(attribute='fields.user') | first }}
+          - call:
+              flow: memory/ingest.yaml
+              inputs: &logging
+                user: "{{ trigger.user }}"
+                team: "{{ place.team }}"
+                session: "{{ place.session }}"
+                messages: ["{{ message }}"]
+                index: false
 
       - name: What was said lately
         if: is_owner
         steps:
-          - id: history
+          - id: undistilled
             airtable.search:
               table: ConversationHistory
-              formula: "AND(NOT({synced}), {message_id} != '{{ trigger.id }}')"
+              formula: >-
+                AND(NOT({synced}), {message_id} != '{{ trigger.id }}', OR({user} = '{{ trigger.user }}', {user} = ''
+                {% if place.team %}, {team} = '{{ place.team }}'{% endif %}))
               sort: -said_at
-              limit: 100 # one page; the prompt keeps the newest, since older rows have no said_at
+              limit: 100 # one page; the newest are picked below, since older rows have no said_at
+          - history.about: "{{ undistilled | map(attribute='fields.user') | select }}"
+          - id: history
+            set: "{{ (undistilled | sort(attribute='created_time,fields.position,fields.said_at'))[-settings.recent_messages:] }}"
 
       - name: What Lucy remembers
         if: is_owner
         steps:
-          - id: meaning
-            embed: "{{ trigger.text }}"
-          - id: nearest
-            vector.query:
-              namespace: memories
-              vector: "{{ meaning }}"
-              top_k: "{{ settings.nearest_memories }}"
-          - id: memories
-            airtable.get: {table: Memories, ids: "{{ nearest | map(attribute='metadata.id') }}"}
+          - id: recalled
+            call:
+              flow: memory/recall.yaml
+              inputs:
+                user: "{{ trigger.user }}"
+                team: "{{ place.team }}"
+                query: "{{ trigger.text }}"
+                limit: "{{ settings.recalled + settings.recent_messages }}"
+                unowned: true
+                details: true
 
   - if: not is_owner and not settings.owner
     log: {level: warning, message: "LUCY_OWNER is not set. If this was you, it is {{ trigger.user }}."}
   - filter: is_owner
+
+  - id: memories
+    set: >-
+      {{ (recalled | rejectattr('id', 'in', [trigger.id] + history | map(attribute='fields.message_id')))[:settings.recalled] }}
 
   - id: answer
     retry: 3
@@ -90,14 +123,32 @@ steps:
     retry: 3
     reply: "{{ answer }}"
 
-  - name: Log the reply
-    retry: 3
-    airtable.upsert:
-      table: ConversationHistory
-      match: message_id
-      fields:
-        message_id: "{{ sent.id }}"
-        message: "{{ answer }}"
-        said_at: "{{ now }}"
-        author_name: Lucy
-        author: "{{ users | selectattr('fields.slack_bot_id') | map(attribute='fields.user') | first }}"
+  # The reply is erased with whatever it may have repeated.
+  - id: shown
+    aggregator:
+      over: "{{ history }}"
+      value:
+        id: "{{ item.fields.message_id or item.id }}"
+        text: "{{ item.fields.message }}"
+        kind: "{{ 'reply' if item.fields.from_assistant else 'message' }}"
+  - id: drawn_on
+    aggregator:
+      over: "{{ memories + shown }}"
+      where: item.text | keywords | unique | select('in', answer | keywords) | length > (1 if item.kind == 'reply' else 0)
+      value: "{{ item.id }}"
+
+  - name: Log the reply, and make both findable
+    call:
+      flow: memory/ingest.yaml
+      inputs:
+        <<: *logging
+        index: true
+        messages:
+          - "{{ message }}"
+          - id: "{{ sent.id }}"
+            role: assistant
+            author: Lucy
+            text: "{{ answer }}"
+            time: "{{ now | time(zone=profile.timezone) }}"
+            sources: "{{ [trigger.id] + drawn_on }}"
+            fields: {author: "{{ users | selectattr('fields.slack_bot_id') | map(attribute='fields.user') | first }}"}

@@ -1,0 +1,81 @@
+description: Asks the model whether new facts repeat or correct the facts that are most like them.
+
+inputs:
+  new: {type: array, description: "In the order said, each {ref, content, sources, order, team}."}
+  known: {type: array, description: The same for the current facts.}
+
+settings:
+  alike_from: 0.5 # the cosine below which two facts are not worth comparing
+  pairs_per_fact: 2
+  pairs_per_prompt: 10
+
+steps:
+  - id: facts
+    set: "{{ inputs.known + inputs.new }}"
+  - filter: facts | length > 1
+  - id: meanings
+    embed: "{{ facts | map(attribute='content') | map('truncate', 6000, true) }}"
+
+  - id: pairs
+    for_each:
+      in: "{{ inputs.new }}"
+      as: fact
+      steps:
+        - id: place
+          set: "{{ inputs.known | length + loop.index0 }}"
+        - id: others
+          aggregator:
+            over: "{{ facts[:place] }}"
+            # What was said in one breath neither repeats nor corrects itself.
+            where: item.ref != fact.ref and item.sources != fact.sources
+            value:
+              likeness: "{{ meanings[place] | cosine(meanings[loop.index0]) }}"
+              new: "{{ fact }}"
+              other: "{{ item }}"
+              earlier: "{{ item if item.order <= fact.order else fact }}"
+              later: "{{ fact if item.order <= fact.order else item }}"
+      collect: >-
+        {{ (others | selectattr('likeness', 'ge', settings.alike_from)
+                   | sort(true, attribute='likeness'))[:settings.pairs_per_fact] }}
+
+  - id: verdicts
+    for_each:
+      in: "{{ pairs | flatten | batch(settings.pairs_per_prompt) }}"
+      as: batch
+      steps:
+        - id: answer
+          completion:
+            system: {file: ../prompts/compare.md}
+            prompt: {file: ../prompts/compare_pairs.md}
+            temperature: 0
+            schema:
+              type: object
+              properties:
+                verdicts:
+                  type: array
+                  items: {type: string, enum: [both, same, changed]}
+                  minItems: "{{ batch | length }}"
+                  maxItems: "{{ batch | length }}"
+              required: [verdicts]
+      collect: "{{ batch | zip(answer.verdicts) }}"
+
+  - id: repeats
+    aggregator:
+      over: "{{ verdicts | flatten | selectattr('1', 'eq', 'same') | map('first') }}"
+      # A fact with a name or a number that the other lacks is no repeat, whatever the model says.
+      where: >-
+        item.new.team == item.other.team
+        and not item.new.content | regex_findall('(?<!^)\\b\\p{Lu}\\w*|\\d+') | join(' ') | keywords
+                                 | reject('in', item.other.content | keywords)
+      value: {ref: "{{ item.new.ref }}", of: "{{ item.other.ref }}"}
+
+  - id: corrections
+    aggregator:
+      over: "{{ verdicts | flatten | selectattr('1', 'eq', 'changed') | map('first') }}"
+      value:
+        ref: "{{ item.earlier.ref }}"
+        by: "{{ item.later.ref }}"
+        at: "{{ item.later.said_at }}"
+        order: "{{ item.later.order }}"
+
+output: {repeats: "{{ repeats or [] }}", corrections: "{{ corrections or [] }}"}
