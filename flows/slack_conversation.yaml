@@ -4,7 +4,8 @@ settings:
   owner: "{{ env.LUCY_OWNER | default('') | trim }}"
   shares_channels: "{{ env.LUCY_SHARE_CHANNELS | default(false) | bool }}"
   recent_messages: 10
-  recalled: 6
+  recalled_facts: 4
+  recalled_messages: 3
 
 tables:
   ConversationHistory:
@@ -101,7 +102,7 @@ steps:
                 user: "{{ trigger.user }}"
                 team: "{{ place.team }}"
                 query: "{{ trigger.text }}"
-                limit: "{{ settings.recalled + settings.recent_messages }}"
+                limit: 30 # more than she is shown, since some are among the recent messages
                 unowned: true
                 details: true
 
@@ -109,9 +110,12 @@ steps:
     log: {level: warning, message: "LUCY_OWNER is not set. If this was you, it is {{ trigger.user }}."}
   - filter: is_owner
 
+  - id: older
+    set: "{{ recalled | rejectattr('id', 'in', [trigger.id] + history | map(attribute='fields.message_id')) }}"
   - id: memories
     set: >-
-      {{ (recalled | rejectattr('id', 'in', [trigger.id] + history | map(attribute='fields.message_id')))[:settings.recalled] }}
+      {{ (older | selectattr('kind', 'eq', 'fact'))[:settings.recalled_facts]
+         + (older | rejectattr('kind', 'eq', 'fact'))[:settings.recalled_messages] }}
 
   - id: answer
     retry: 3

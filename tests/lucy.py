@@ -2,11 +2,44 @@
 
 import json
 import re
+from contextlib import closing
 
-from tests.harness import SHIPPED
+import flowrun
+from tests.harness import SHIPPED, cli
 
 CONVERSATION, DISTILL = SHIPPED / "slack_conversation.yaml", SHIPPED / "distill.yaml"
 MEMORY = SHIPPED / "memory"
+
+
+def say(*texts, user="owner"):
+    with closing(flowrun.load(CONVERSATION)) as lucy:
+        return [reply for text in texts for reply in lucy.chat(text, user=user, name=user.title())]
+
+
+def distil():
+    result = cli("run", DISTILL)
+    assert result.exit_code == 0, result.stderr
+    return result
+
+
+def memory(flow, /, **inputs):
+    with closing(flowrun.load(MEMORY / f"{flow}.yaml")) as loaded:
+        return loaded.run(**inputs)
+
+
+def tell(user, *texts, day="2026-03-02", author="Ada", **inputs):
+    """Ingest messages, whose ids are the day and their place."""
+    messages = [
+        {"id": f"{day}/{n}", "author": author, "text": text, "time": f"{day}T10:00:00Z"}
+        for n, text in enumerate(texts)
+    ]
+    return memory("ingest", user=user, messages=messages, **inputs)
+
+
+def recalled(user, query, limit=10, **inputs):
+    return [
+        found["text"] for found in memory("recall", user=user, query=query, limit=limit, **inputs)
+    ]
 
 
 def prompt_of(chat):
@@ -21,8 +54,8 @@ def wanted_of(chat):
 
 def verdict_on(earlier, later):
     if sorted(earlier.lower().strip(".").split()) == sorted(later.lower().strip(".").split()):
-        return "same"
-    return "changed" if " lives in " in earlier and " lives in " in later else "both"
+        return "paraphrase"
+    return "contradiction" if " lives in " in earlier and " lives in " in later else "addition"
 
 
 def play_lucy(chat):

@@ -20,6 +20,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from bench import Bench
 
+from flowrun.language.words import keywords
+
 PLACES = (3, 5, 10)
 USER = "reader"
 
@@ -42,12 +44,15 @@ def sessions(sample: dict[str, Any]) -> Iterator[tuple[str, list[dict[str, str]]
     conversation = sample["conversation"]
     for name, turns in conversation.items():
         if re.fullmatch(r"session_\d+", name):
-            said = datetime.strptime(conversation[f"{name}_date_time"], "%I:%M %p on %d %B, %Y")
-            time = f"{said.isoformat()}Z"
-            yield name, [
-                {"id": t["dia_id"], "author": t["speaker"], "text": t["text"], "time": time}
-                for t in turns
-            ]
+            said = conversation[f"{name}_date_time"] + " Z"
+            time = datetime.strptime(said, "%I:%M %p on %d %B, %Y %z").isoformat()
+            yield (
+                name,
+                [
+                    {"id": t["dia_id"], "author": t["speaker"], "text": t["text"], "time": time}
+                    for t in turns
+                ],
+            )
 
 
 def observations(sample: dict[str, Any]) -> list[Entry]:
@@ -70,8 +75,13 @@ def by_meaning(bench: Bench, entries: list[Entry]) -> Method:
     return rank
 
 
-def by_bm25(entries: list[Entry], k1: float = 1.5, b: float = 0.75) -> Method:
-    texts = [Counter(re.findall(r"\w+", entry.text.lower())) for entry in entries]
+def plain_words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def by_bm25(entries: list[Entry], words_of: Callable[[str], list[str]]) -> Method:
+    k1, b = 1.2, 0.75
+    texts = [Counter(words_of(entry.text)) for entry in entries]
     spread = Counter(word for text in texts for word in text)
     usual = mean(text.total() for text in texts)
 
@@ -83,7 +93,7 @@ def by_bm25(entries: list[Entry], k1: float = 1.5, b: float = 0.75) -> Method:
         )
 
     def rank(question: str) -> list[str]:
-        words = re.findall(r"\w+", question.lower())
+        words = words_of(question)
         order = sorted(range(len(texts)), key=lambda at: -score(words, texts[at]))
         return [id for at in order for id in entries[at].sources]
 
@@ -105,7 +115,8 @@ def methods(bench: Bench, sample: dict[str, Any]) -> Iterator[tuple[str, Method]
         turns += [Entry(f"{m['author']}: {m['text']}", [m["id"]], "", "") for m in messages]
     yield "Embeddings of the turns", by_meaning(bench, turns)
     yield "Lucy's original design: embeddings of the data set's facts", by_meaning(bench, facts)
-    yield "Plain BM25 of the turns", by_bm25(turns)
+    yield "Plain BM25 of the turns", by_bm25(turns, plain_words)
+    yield "The same, with stemming and stop words", by_bm25(turns, keywords)
     yield "`recall.yaml`, on the turns", by_recall(bench)
     bench.add_facts(
         [

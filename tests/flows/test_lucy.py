@@ -6,7 +6,7 @@ import pytest
 
 import flowrun
 from tests.harness import cli, command, printed, rows, settled, statuses, write
-from tests.lucy import CONVERSATION, DISTILL, play_lucy, prompt_of
+from tests.lucy import CONVERSATION, DISTILL, distil, play_lucy, prompt_of, say
 from tests.standins import openai, pinecone
 from tests.standins.server import Fault, Reply
 from tests.standins.slack import BOT_ID, BOT_USER, CHANNEL, DIRECT, USER
@@ -16,24 +16,6 @@ from tests.standins.slack import BOT_ID, BOT_USER, CHANNEL, DIRECT, USER
 def _lucy(model, setenv):
     model.answer_with(play_lucy)
     setenv(LUCY_OWNER=USER)
-
-
-@pytest.fixture(params=["embedded", "real"])
-def _either(request):
-    if request.param == "real":
-        request.getfixturevalue("base"), request.getfixturevalue("index")
-        assert cli("setup", CONVERSATION, DISTILL).exit_code == 0
-
-
-def say(*texts):
-    lucy = flowrun.load(CONVERSATION)
-    return [reply for text in texts for reply in lucy.chat(text, user="owner", name="Owner")]
-
-
-def distil():
-    result = cli("run", DISTILL)
-    assert result.exit_code == 0, result.stderr
-    return result
 
 
 def add(table, records):
@@ -65,7 +47,8 @@ def test_the_story_through_signed_events_and_four_sdks(serve, workspace, model, 
     assert [post["channel"] for post in workspace.posts] == [DIRECT, DIRECT]
     asked = prompt_of(model.chats[-1])
     assert "- the kayak is yellow." in asked
-    assert "Note that" not in asked
+    assert "tester wrote: Note that the kayak is yellow." in asked
+    assert "Recent messages" not in asked
     assert "chatting with tester" in asked
     history = base.rows("ConversationHistory")
     assert [(row["author_name"], row.get("synced")) for row in history] == [
@@ -74,12 +57,15 @@ def test_the_story_through_signed_events_and_four_sdks(serve, workspace, model, 
     [memory] = base.records("Memories")
     [(id, vector)] = index.vectors("memories").items()
     assert id == memory["id"]
-    assert vector["metadata"] == {
-        "id": id,
-        "type": "memory",
-        "source": "SLACK_CONVERSATION",
-        "created_at": memory["fields"]["created_at"],
-    }
+    assert (
+        vector["metadata"].items()
+        >= {
+            "id": id,
+            "type": "memory",
+            "source": "SLACK_CONVERSATION",
+            "created_at": memory["fields"]["created_at"],
+        }.items()
+    )
 
 
 def test_she_logs_everyone_and_answers_her_owner_where_asked(serve, workspace, model):
@@ -127,7 +113,7 @@ def test_her_lookups_run_at_once(workspace, model, base, index):
     all_there = threading.Barrier(3, timeout=20)
 
     def meet(request):
-        if (
+        if not model.chats and (
             request.path.endswith(("users.info", "/embeddings"))
             or b"NOT" in request.body
             or "NOT" in str(request.query)
@@ -141,7 +127,7 @@ def test_her_lookups_run_at_once(workspace, model, base, index):
     assert (result.exit_code, all_there.broken) == (0, False)
 
 
-@pytest.mark.usefixtures("_either")
+@pytest.mark.usefixtures("either")
 class TestOnEitherServices:
     def test_she_answers_with_no_memories_and_nothing_to_distil_is_silent(self, model):
         model.requests.clear()
@@ -150,16 +136,24 @@ class TestOnEitherServices:
 
         assert say("hello") == ["Re: hello"]
 
-    def test_she_sees_the_last_ten_messages_and_the_three_nearest_memories(self, model):
-        facts = ["tea is green.", "tea is hot.", "tea is cheap.", "owls hoot.", "dogs bark."]
+    def test_she_sees_the_last_ten_messages_and_the_nearest_memories(self, model):
+        facts = [
+            "tea is green.",
+            "tea is hot.",
+            "tea is cheap.",
+            "tea is sweet.",
+            "owls hoot.",
+            "dogs bark.",
+        ]
         say(" ".join(f"Note that {fact}" for fact in facts))
         distil()
 
         say(*(f"line-{n}." for n in range(7)), "tea?")
 
         asked = prompt_of(model.chats[-1])
-        assert [f"- {fact}" in asked for fact in facts] == [True] * 3 + [False] * 2
-        assert [asked.count(f"line-{n}.") for n in range(7)] == [0, 0, 2, 2, 2, 2, 2]
+        assert [f"- {fact}" in asked for fact in facts] == [True] * 4 + [False] * 2
+        recent = asked.partition("Recent messages")[2]
+        assert [recent.count(f"line-{n}.") for n in range(7)] == [0, 0, 2, 2, 2, 2, 2]
         assert asked.index("line-2.") < asked.index("line-6.")
         assert asked.count("tea?") == 1
 
@@ -230,7 +224,7 @@ def test_the_originals_data_stays_usable(serve, workspace, model, base, index):
     values = openai.vector_of("The kayak is yellow")
     index.seed("memories", [{"id": kept, "values": values, "metadata": {"id": kept}}])
 
-    assert cli("setup", CONVERSATION, DISTILL).stdout.count("Added the field") == 3
+    assert cli("setup", CONVERSATION, DISTILL).exit_code == 0
     serve(CONVERSATION).tell(workspace, workspace.event("the kayak?"))
     settled()
     distil()

@@ -6,6 +6,7 @@ inputs:
 
 settings:
   alike_from: 0.5 # the cosine below which two facts are not worth comparing
+  repeats_from: 0.8
   pairs_per_fact: 2
   pairs_per_prompt: 10
 
@@ -38,40 +39,31 @@ steps:
         {{ (others | selectattr('likeness', 'ge', settings.alike_from)
                    | sort(true, attribute='likeness'))[:settings.pairs_per_fact] }}
 
-  - id: verdicts
-    for_each:
-      in: "{{ pairs | flatten | batch(settings.pairs_per_prompt) }}"
-      as: batch
-      steps:
-        - id: answer
-          completion:
-            system: {file: ../prompts/compare.md}
-            prompt: {file: ../prompts/compare_pairs.md}
-            temperature: 0
-            schema:
-              type: object
-              properties:
-                verdicts:
-                  type: array
-                  items: {type: string, enum: [both, same, changed]}
-                  minItems: "{{ batch | length }}"
-                  maxItems: "{{ batch | length }}"
-              required: [verdicts]
-      collect: "{{ batch | zip(answer.verdicts) }}"
+  - id: measured # a fact with a name or a number that the other lacks is no repeat, whatever the model says
+    aggregator:
+      over: "{{ pairs | flatten }}"
+      value: >-
+        {{ item | combine({'may_repeat': item.likeness >= settings.repeats_from
+             and not item.new.content | regex_findall('(?<!^)\\b\\p{Lu}\\w*|\\d+') | join(' ') | keywords
+                                      | reject('in', item.other.content | keywords)}) }}
+
+  - id: judged
+    call: {flow: judge.yaml, inputs: {pairs: "{{ measured }}", per_prompt: "{{ settings.pairs_per_prompt }}"}}
+  - id: paraphrases
+    set: "{{ judged | selectattr('verdict', 'eq', 'paraphrase') }}"
+  - id: rejudged # a small model does better with one pair at a time
+    if: judged | length > 1
+    call: {flow: judge.yaml, inputs: {pairs: "{{ paraphrases | rejectattr('may_repeat') }}", per_prompt: 1}}
 
   - id: repeats
     aggregator:
-      over: "{{ verdicts | flatten | selectattr('1', 'eq', 'same') | map('first') }}"
-      # A fact with a name or a number that the other lacks is no repeat, whatever the model says.
-      where: >-
-        item.new.team == item.other.team
-        and not item.new.content | regex_findall('(?<!^)\\b\\p{Lu}\\w*|\\d+') | join(' ') | keywords
-                                 | reject('in', item.other.content | keywords)
+      over: "{{ paraphrases }}"
+      where: item.may_repeat and item.new.team == item.other.team
       value: {ref: "{{ item.new.ref }}", of: "{{ item.other.ref }}"}
 
   - id: corrections
     aggregator:
-      over: "{{ verdicts | flatten | selectattr('1', 'eq', 'changed') | map('first') }}"
+      over: "{{ (judged + (rejudged or [])) | selectattr('verdict', 'eq', 'contradiction') }}"
       value:
         ref: "{{ item.earlier.ref }}"
         by: "{{ item.later.ref }}"

@@ -10,7 +10,7 @@ settings:
   linking: >-
     {{ "user person speaker owner name called named lives resides home hometown town based own likes
         loves enjoys prefers favorite favourite works job plans going now currently recently since
-        just said says mentioned new one old years week weekend" | keywords }}
+        just said says mentioned new one number old years week weekend" | keywords }}
   # A whole sentence that starts as a question, or else the clause before the question mark.
   question: >-
     (?:^|(?<=[.!?\n]))\s*(?:is|are|am|was|were|do|does|did|what|which|where|when|who|why|how)\b[^.!?\n]*\?|(?<![^.!?,;\n])[^.!?,;\n]*\?
