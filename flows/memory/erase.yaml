@@ -11,7 +11,6 @@ concurrency: {key: memory} # distilling takes it too
 steps:
   - if: not inputs.user | trim
     fail: The input "user" is empty. Say whose memory to erase.
-  - filter: inputs.ids != []
 
   - id: removed
     retry: 3
@@ -24,4 +23,4 @@ steps:
   - if: inputs.unowned
     history.erase: {subject: (unowned), unfinished: cancel, flows: [slack_conversation]}
 
-output: {messages: "{{ removed.messages or 0 }}", facts: "{{ removed.facts or 0 }}"}
+output: "{{ removed }}"

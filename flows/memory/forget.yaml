@@ -102,6 +102,6 @@ steps:
           {{ none if request.is_all
              else meant | map(attribute='id')
                         | reject('in', meant | selectattr('kind', 'eq', 'fact') | map(attribute='sources') | flatten)
-                  + previous | map(attribute='fields.message_id') + [inputs.id or ''] }}
+                  + previous | map(attribute='fields.message_id') + [inputs.id] | select }}
 
 output: "{{ erased }}"

@@ -5,9 +5,7 @@ inputs:
   user: {type: string, default: ""}
   team: {type: string, default: ""}
   unowned: {type: boolean, default: false, description: Whether the facts that name no user are theirs.}
-
-settings:
-  newest: 100 # facts that new ones are compared with, beside the nearest
+  newest: {type: integer, default: 100, description: "How many facts to compare with, beside the nearest."}
 
 tables:
   Memories:
@@ -35,9 +33,9 @@ steps:
         {{ item | combine({'key': [inputs.user, inputs.team, item.content | lower | trim('. \n')] | to_json | sha256}) }}
 
   - id: newest
-    airtable.search: {table: Memories, where: {user: "{{ owners }}"}, sort: -created_at, limit: "{{ settings.newest }}"}
+    airtable.search: {table: Memories, where: {user: "{{ owners }}"}, sort: -created_at, limit: "{{ inputs.newest }}"}
   - id: older
-    if: newest | length == settings.newest
+    if: newest | length == inputs.newest
     call:
       flow: nearest_facts.yaml
       inputs: {facts: "{{ said }}", owners: "{{ owners }}"}
