@@ -36,7 +36,7 @@ class Case:
         return all(map(has, self.wanted)) and not has(self.unwanted)
 
 
-PROMPTS = Path(__file__).parent.parent / "flows" / "prompts"
+PROMPTS = Path(__file__).parent.parent / "flows" / "memory" / "prompts"
 FACTS = {
     "type": "object",
     "properties": {"memories": {"type": "array", "items": {"type": "string"}}},
@@ -57,8 +57,8 @@ def _prompt(system: str, text: str, schema: dict[str, object] | None = None) -> 
 def extraction(lines: list[str], *wanted: str, unwanted: str) -> Case:
     """With the prompts of flows/distill.yaml."""
     transcript = "\n".join(f"[2026-05-20] {line}" for line in lines)
-    text = (PROMPTS / "distill_messages.md").read_text().replace("{{ conversation }}", transcript)
-    prompt = _prompt((PROMPTS / "distill.md").read_text().strip(), text.strip(), FACTS)
+    text = (PROMPTS / "facts_in.md").read_text().replace("{{ conversation }}", transcript)
+    prompt = _prompt((PROMPTS / "facts.md").read_text().strip(), text.strip(), FACTS)
     return Case(prompt, wanted, rf"{unwanted}|\b(I|my)\b")
 
 

@@ -17,7 +17,7 @@ steps:
     retry: 3
     airtable.search:
       table: ConversationHistory
-      formula: "AND(NOT({synced}), NOT({from_assistant}), {user} != '', FIND('forget', LOWER({message})))"
+      formula: "AND(NOT({synced}), NOT({from_assistant}), {user} != '', REGEX_MATCH(LOWER({message}), 'forget|memory'))"
       sort: position
   - history.about: "{{ requests | map(attribute='fields.user') }}"
   - for_each:

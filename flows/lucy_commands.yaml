@@ -15,7 +15,6 @@ steps:
     aggregator: {over: ["{{ known }}"], text: {file: prompts/lucy_remembers.md}}
 
   - id: erased
-    if: "'forget' in inputs.text | lower"
     call:
       flow: memory/forget.yaml
       inputs: {user: "{{ inputs.user }}", text: "{{ inputs.text }}", session: "{{ inputs.session }}", everything: true, unowned: true}

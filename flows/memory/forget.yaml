@@ -12,12 +12,12 @@ inputs:
 settings:
   # The sentence that asks. "Don't forget", "I always forget" and "forget it" do not.
   request: >-
-    (?:^|[.!?\n,;]\s)\W*(?:(?:lucy|hey|hi|ok|okay|oh|and|but|so|now|also|just|actually|sorry|wait|please|(?:can|could|would|will) you|i(?: want| need| would like|['’]d like) you to)\W+)*forget\b(?!\W+(?:about )?it\b)((?:[^.!?\n]|\.(?=\S))*)\W*(?:(?:please|thanks|thank you)\W*)?$
+    (?:^|[.!?\n,;]\s)\W*(?:(?:lucy|hey|hi|ok|okay|oh|and|but|so|now|also|just|actually|sorry|wait|please|(?:can|could|would|will) you|i(?: want| need| would like|['’]d like) you to)\W+)*(?:forget\b(?!\W+(?:about )?it\b)|(?:delete|erase|remove)\b(?=[^.!?\n]* from your memory))((?:[^.!?\n]|\.(?=\S))*)\W*(?:(?:please|thanks|thank you)\W*)?$
   that: >-
-    ^\W*(?:about )?(?:that|this|(?:that|my|the) last (?:one|message)|what i (?:just )?(?:said|told you|wrote)|(?:that )?i (?:ever )?(?:said|told you|mentioned) (?:that|this))(?:\W+(?:please|now|lucy|thanks))*\W*$
+    ^\W*(?:about )?(?:that|this|(?:that|my|the) last (?:one|message)|what i (?:just )?(?:said|told you|wrote)|(?:that )?i (?:ever )?(?:said|told you|mentioned) (?:that|this))(?:\W+(?:please|now|lucy|thanks|from your memory))*\W*$
   all: >-
-    ^\W*(?:about )?(?:everything|all)(?: (?:that )?(?:you (?:know|remember)|i(?: have|['’]ve)? (?:ever )?(?:said|told you)))?(?: about me)?(?:\W+(?:please|now|lucy))*\W*$
-  filler: "{{ 'everything anything said say told tell wrote mentioned know remember fact thing ever just please now lucy thanks' | keywords }}"
+    ^\W*(?:about )?(?:everything|all)(?: (?:that )?(?:you (?:know|remember)|i(?: have|['’]ve)? (?:ever )?(?:said|told you)))?(?: about me)?(?:\W+(?:please|now|lucy|from your memory))*\W*$
+  filler: "{{ 'everything anything said say told tell wrote mentioned know remember memory fact thing ever just please now lucy thanks' | keywords }}"
 
 tables:
   ConversationHistory:
@@ -84,7 +84,6 @@ steps:
         - id: answer
           completion:
             prompt: {file: prompts/about.md}
-            temperature: 0
             schema: {type: object, properties: {answer: {type: string, enum: ["no", "yes"]}}, required: [answer]}
         - filter: answer.answer == 'yes'
       collect: "{{ note }}"

@@ -89,11 +89,11 @@ def test_she_replies_once_and_logs_once(workspace, model, home):
 
 
 def test_she_stores_each_fact_once(model, index_in_use):
-    lucy, wordings = load(CONVERSATION), itertools.count()
+    lucy, wordings = load(CONVERSATION), itertools.count(1)
 
     def reworded(chat):
         """Asked again, a model would not use the same words."""
-        return play_lucy(chat).replace("holds.", f"holds, take {next(wordings)}.")
+        return play_lucy(chat).replace("holds.", "holds" + " now" * next(wordings) + ".")
 
     for boundary in itertools.count(1):
         model.answer_with(play_lucy)

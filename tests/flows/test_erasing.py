@@ -114,6 +114,7 @@ def test_it_holds_beside_a_server_that_has_the_files_open(serve, workspace, sete
     "request_",
     [
         "Forget that.",
+        "Delete my word from your memory",
         "Lucy, please forget about my word!",
         "That was silly. Forget zanzibar, thanks",
     ],

@@ -51,9 +51,13 @@ steps:
     call: {flow: judge.yaml, inputs: {pairs: "{{ measured }}", per_prompt: "{{ settings.pairs_per_prompt }}"}}
   - id: paraphrases
     set: "{{ judged | selectattr('verdict', 'eq', 'paraphrase') }}"
-  - id: rejudged # a small model does better with one pair at a time
+  - id: contradictions
+    set: "{{ judged | selectattr('verdict', 'eq', 'contradiction') }}"
+  - id: rejudged # a small model does better with one pair at a time, so what matters most is asked again
     if: judged | length > 1
-    call: {flow: judge.yaml, inputs: {pairs: "{{ paraphrases | rejectattr('may_repeat') }}", per_prompt: 1}}
+    call:
+      flow: judge.yaml
+      inputs: {pairs: "{{ contradictions + paraphrases | rejectattr('may_repeat') }}", per_prompt: 1}
 
   - id: repeats
     aggregator:
@@ -63,7 +67,7 @@ steps:
 
   - id: corrections
     aggregator:
-      over: "{{ (judged + (rejudged or [])) | selectattr('verdict', 'eq', 'contradiction') }}"
+      over: "{{ rejudged | default(contradictions) | selectattr('verdict', 'eq', 'contradiction') }}"
       value:
         ref: "{{ item.earlier.ref }}"
         by: "{{ item.later.ref }}"

@@ -14,7 +14,6 @@ steps:
           completion:
             system: {file: ../prompts/compare.md}
             prompt: {file: ../prompts/compare_pairs.md}
-            temperature: 0
             schema:
               type: object
               properties:
