@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
-.PHONY: chat test lint faults story mistakes scaling models docs
+.PHONY: chat test lint faults story mistakes scaling models memory docs
 
 chat: $(INSTALLED) ## Talk to Lucy
 	@$(BIN)/flowrun chat flows/slack_conversation.yaml
@@ -37,6 +37,11 @@ scaling: $(INSTALLED) ## Time and memory at ten times the usual size
 
 models: $(INSTALLED) ## The local chat models, compared
 	$(BIN)/python benchmarks/local_models.py
+
+memory: $(INSTALLED) ## Recall's quality and speed, and distilling's quality. LOCOMO names the data's file.
+	$(BIN)/python benchmarks/memory/locomo.py $(LOCOMO)
+	$(BIN)/python benchmarks/memory/scale.py
+	$(BIN)/python benchmarks/memory/distilling.py
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)

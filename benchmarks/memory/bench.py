@@ -34,9 +34,13 @@ output: "{{ records | map(attribute='fields') }}"
 
 
 class Bench(ExitStack):
+    def __init__(self, home: Path | None = None) -> None:
+        super().__init__()
+        self._home = home
+
     def __enter__(self) -> Self:
         self.folder = Path(self.enter_context(TemporaryDirectory()))
-        self.home = self.folder / "home"
+        self.home = self._home or self.folder / "home"
         kept = {name: text for name, text in os.environ.items() if not name.startswith(_ACCOUNTS)}
         self.enter_context(patch.dict(os.environ, kept, clear=True, FLOWRUN_HOME=str(self.home)))
         shutil.copytree(SHIPPED, self.folder, ignore=lambda *_: [".env"], dirs_exist_ok=True)

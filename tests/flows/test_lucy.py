@@ -1,4 +1,3 @@
-import csv
 import json
 import threading
 
@@ -6,7 +5,7 @@ import pytest
 
 import flowrun
 from tests.harness import cli, command, printed, rows, settled, statuses, write
-from tests.lucy import CONVERSATION, DISTILL, distil, play_lucy, prompt_of, say
+from tests.lucy import CONVERSATION, DISTILL, distil, memory, play_lucy, prompt_of, say
 from tests.standins import openai, pinecone
 from tests.standins.server import Fault, Reply
 from tests.standins.slack import BOT_ID, BOT_USER, CHANNEL, DIRECT, USER
@@ -264,17 +263,16 @@ def test_passing_failures_of_her_services_are_ridden_out(model, base, index):
 def test_her_memories_move_to_other_services(request, model, setenv, tmp_path):
     say("Note that owls hoot.")
     distil()
-    exported = csv.DictReader(cli("tables", "export", "Memories").stdout.splitlines())
-    with (tmp_path / "memories.csv").open("w", newline="") as file:
-        kept = [name for name in exported.fieldnames if name != "synced"]
-        writer = csv.DictWriter(file, kept, extrasaction="ignore")
-        writer.writeheader(), writer.writerows(exported)
+    for table in ("Memories", "ConversationHistory"):
+        cli("tables", "export", table, "-o", f"{table}.csv")
     request.getfixturevalue("base"), request.getfixturevalue("index")
     setenv(FLOWRUN_HOME=tmp_path / "new")
 
     cli("setup", CONVERSATION, DISTILL)
-    assert cli("tables", "import", "Memories", "memories.csv").exit_code == 0
-    distil()
+    for table in ("Memories", "ConversationHistory"):
+        assert cli("tables", "import", table, f"{table}.csv").exit_code == 0
+    assert memory("reindex", vectors=True) == {"messages": 2, "facts": 1}
 
     say("owls?")
     assert "- owls hoot." in prompt_of(model.chats[-1])
+    assert "Owner wrote: Note that owls hoot." in prompt_of(model.chats[-1])

@@ -40,6 +40,7 @@ _ABSOLUTE = re.compile(
     | (?P<only_year>(?:19|20)\d\d))\b""",
     re.IGNORECASE | re.VERBOSE,
 )
+_YEARS = range(1000, 3000)  # other numbers are seldom years, and sums on them can overflow
 _STEPS = {"day": "1d", "weekend": "2d", "week": "7d", "month": "1mo", "year": "1y"}
 
 _start_of, _shift, _time = (times.FILTERS[name] for name in ("start_of", "shift", "time"))
@@ -76,11 +77,14 @@ def _dated(value: Any, said: Any) -> str:
 
 def _periods(value: Any, said: Any) -> list[dict[str, datetime]]:
     text, now = text_of(value), _time(said)
-    periods = [_relative(found, now) for found in _RELATIVE.finditer(text)]
-    for found in _ABSOLUTE.finditer(text):
-        with suppress(ValueError):  # such as 31 June
-            periods.append(_absolute(found, now))
-    return [{"start": p.start, "end": _shift(p.start, _STEPS[p.unit])} for p in periods if p]
+    periods = []
+    for pattern, read in ((_RELATIVE, _relative), (_ABSOLUTE, _absolute)):
+        for found in pattern.finditer(text):
+            with suppress(ValueError):  # such as 31 June
+                if (period := read(found, now)) and period.start.year in _YEARS:
+                    end = _shift(period.start, _STEPS[period.unit])
+                    periods.append({"start": period.start, "end": end})
+    return periods
 
 
 def _relative(found: re.Match[str], now: datetime) -> _Period | None:
