@@ -1,6 +1,7 @@
 """A local index of texts by their words, ranked by BM25. It holds no more of a text than those."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
@@ -14,8 +15,11 @@ from flowrun.services.vectors.protocol import Match
 
 DOCUMENTS_PER_WRITE = 1000
 _MOST_WORDS = 64
+_COMMON_SHARE = 0.1
+_BM25_K1, _BM25_LEAST_RARITY = 1.2, 1e-6  # fixed in FTS5
 
-# `words` has a row for each document, under its number. A label stands for its namespace or a tag.
+# `words` has a row for each document, under its number. A label stands for its namespace or a tag,
+# and counts as one word of the document's length.
 _FORMATS = (
     """
     CREATE TABLE documents (
@@ -33,9 +37,11 @@ _FORMATS = (
     CREATE VIRTUAL TABLE words USING fts5 (body, labels, tokenize = ascii)
     """,
 )
+# Scoring a row costs far more than matching it. The plus keeps SQLite from searching once a row.
 _BEST = """SELECT id, -score, metadata FROM documents JOIN (
-    SELECT rowid, bm25(words, 1, 0) AS score FROM words WHERE words MATCH ?
-    ORDER BY score, rowid LIMIT ?) AS best ON number = best.rowid ORDER BY score, number"""
+    SELECT rowid, bm25(words, 1, 0) AS score FROM words
+    WHERE words MATCH :scored AND +rowid IN (SELECT rowid FROM words WHERE words MATCH :wanted)
+    ORDER BY score, rowid LIMIT :top_k) AS best ON number = best.rowid ORDER BY score, number"""
 _BESIDE = """SELECT id, labels, metadata FROM documents
     WHERE namespace = ?1 AND sequence = ?2 AND (position, id) {0} (?3, ?4)
     ORDER BY position {1}, id {1} LIMIT ?5"""
@@ -78,18 +84,23 @@ class Keywords:
     async def search(
         self, namespace: str, text: str, tags: Sequence[str] | None, top_k: int
     ) -> list[Match]:
+        words = list(dict.fromkeys(keywords(text)))[:_MOST_WORDS]
+        if not words or tags == []:
+            return []
+
+        def best(db: Connection, holding: Sequence[str]) -> list[Match]:
+            wanted = f"{_any_word(holding)} AND {_any_of(namespace, tags)}"
+            rows = db.execute(_BEST, {"scored": _any_word(words), "wanted": wanted, "top_k": top_k})
+            return [{"id": id, "score": score, "metadata": json.loads(m)} for id, score, m in rows]
+
         def work(db: Connection) -> list[Match]:
-            # A keyword holds no quote, so inside quotes it cannot be FTS5's syntax.
-            words = " OR ".join(
-                f'"{word}"' for word in list(dict.fromkeys(keywords(text)))[:_MOST_WORDS]
-            )
-            if not words or tags == []:
-                return []
-            query = f"body: ({words}) AND {_any_of(namespace, tags)}"
-            return [
-                {"id": id, "score": score, "metadata": json.loads(metadata)}
-                for id, score, metadata in db.execute(_BEST, (query, top_k))
-            ]
+            common = _common_words(db, words)
+            if common and (rare := [word for word in words if word not in common]):
+                found = best(db, rare)
+                # No text with common words alone could have displaced one of these.
+                if len(found) == top_k and found[-1]["score"] > sum(common.values()):
+                    return found
+            return best(db, words)
 
         return await self.database.read(work)
 
@@ -155,6 +166,24 @@ class Keywords:
 def _labels(namespace: str, tags: Sequence[str] | None) -> list[str]:
     names = [[namespace]] if tags is None else [[namespace, tag] for tag in tags]
     return [sha256(json.dumps(name).encode()).hexdigest()[:24] for name in names]
+
+
+def _any_word(words: Sequence[str]) -> str:
+    # A keyword holds no quote, so inside quotes it cannot be FTS5's syntax.
+    return "body: (" + " OR ".join(f'"{word}"' for word in words) + ")"
+
+
+def _common_words(db: Connection, words: Sequence[str]) -> dict[str, float]:
+    """Each with the most that it can add to a score."""
+    (total,) = db.execute("SELECT coalesce(max(number), 0) FROM documents").fetchone()
+    ceilings = {}
+    for word in words:
+        query = "SELECT count(*) FROM words WHERE words MATCH ?"
+        (count,) = db.execute(query, (_any_word([word]),)).fetchone()
+        if count > total * _COMMON_SHARE:
+            rarity = math.log((total - count + 0.5) / (count + 0.5))
+            ceilings[word] = (_BM25_K1 + 1) * max(rarity, _BM25_LEAST_RARITY)
+    return ceilings
 
 
 def _any_of(namespace: str, tags: Sequence[str] | None) -> str:

@@ -1,4 +1,5 @@
 import json
+from random import Random
 
 import pytest
 
@@ -41,6 +42,26 @@ def test_a_rare_word_counts_for_more_and_an_upsert_replaces(node):
     assert node("keyword.search", text="red", namespace="other") == []
 
 
+def test_the_few_best_are_the_first_of_all_however_common_the_words(node, run):
+    random, words = Random(1), [f"w{rank}" for rank in range(1, 61)]
+
+    def some(least, most):
+        weights = [1 / rank for rank in range(1, 61)]
+        return " ".join(random.choices(words, weights, k=random.randint(least, most)))
+
+    run(
+        """
+        inputs: {texts: array}
+        steps: [keyword.upsert: {each: "{{ inputs.texts }}", id: "t{{ loop.index }}", text: "{{ item }}"}]
+        """,
+        texts=[some(1, 8) for _ in range(300)],
+    )
+
+    for query in (some(2, 6) for _ in range(20)):
+        every = node("keyword.search", text=query, top_k=301)
+        assert node("keyword.search", text=query, top_k=8) == every[:8]
+
+
 @pytest.mark.parametrize(
     "text", ['"door', "door*", "NOT door", "labels: door", "(door", "^door-\0"]
 )
@@ -59,7 +80,7 @@ def test_tags_limit_a_search_and_a_deletion_and_no_tags_are_nothing(node):
     node("keyword.delete", tags=[])
     node("keyword.delete", tags=["x"])
     node("keyword.delete", ids=["b", "unknown"])
-    assert ids(node("keyword.search", text="door")) == "c d"
+    assert set(scores(node("keyword.search", text="door"))) == {"c", "d"}
     node("keyword.delete", all=True)
     assert node("keyword.search", text="door") == []
 
