@@ -52,7 +52,8 @@ def test_the_few_best_are_the_first_of_all_however_common_the_words(node, run):
     run(
         """
         inputs: {texts: array}
-        steps: [keyword.upsert: {each: "{{ inputs.texts }}", id: "t{{ loop.index }}", text: "{{ item }}"}]
+        steps:
+          - keyword.upsert: {each: "{{ inputs.texts }}", id: "{{ loop.index }}", text: "{{ item }}"}
         """,
         texts=[some(1, 8) for _ in range(300)],
     )
