@@ -17,7 +17,7 @@ settings:
   speaker_is_named: 2
   period_is_named: 3
   said_by_assistant: 0.5
-  fact: 1.5
+  fact: 1
 
 tables:
   ConversationHistory:
