@@ -1,6 +1,6 @@
 """Plants mistakes in the shipped and example flows, one at a time, and asks `check` about each.
 
-python benchmarks/mistakes [--seed N] [--each N] [--misses]
+python benchmarks/mistakes [--seed N] [--each N] [--misses] [--no-tests]
 """
 
 import argparse
@@ -74,7 +74,7 @@ def fails_a_test(mistake: Mistake) -> bool:
         return CliRunner().invoke(flowrun, ["test", folder]).exit_code != 0
 
 
-def measure(seed: int, each: int, *, shows_misses: bool) -> bool:
+def measure(seed: int, each: int, *, shows_misses: bool, runs_tests: bool) -> bool:
     good, random, total = sources(), Random(seed), Counter[str]()
     refused = [problem for folder in FOLDERS for problem in check(folder)]
     print(f"{'':36}{'planted':>8}", *(f"{name:>9}" for name in OUTCOMES))
@@ -91,7 +91,7 @@ def measure(seed: int, each: int, *, shows_misses: bool) -> bool:
     right = (total["error"] + total["warning"]) / total.total()
     print(f"\nAt the right line: {right:.1%} of {total.total()}, in {len(KINDS)} kinds.")
     print(f"Errors and warnings in the good flows: {len(refused)}.\n")
-    for name, kind in UNDECLARED_KINDS.items():
+    for name, kind in UNDECLARED_KINDS.items() if runs_tests else ():
         mistakes = drawn(kind, good, random, 2 * each)
         checked = sum(outcome(mistake) in OUTCOMES[:2] for mistake in mistakes)
         tested = sum(map(fails_a_test, mistakes))
@@ -104,9 +104,15 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--each", type=int, default=12, help="the most mistakes of one kind")
     parser.add_argument("--misses", action="store_true", help="list those that were not found")
+    parser.add_argument("--no-tests", action="store_true", help="leave out what only tests find")
     arguments = parser.parse_args()
     with TemporaryDirectory() as copy, chdir(copy):
         for name in FOLDERS:
             shutil.copytree(PROJECT / name, name, ignore=shutil.ignore_patterns(".env"))
-        is_met = measure(arguments.seed, arguments.each, shows_misses=arguments.misses)
+        is_met = measure(
+            arguments.seed,
+            arguments.each,
+            shows_misses=arguments.misses,
+            runs_tests=not arguments.no_tests,
+        )
     sys.exit(0 if is_met else 1)

@@ -28,6 +28,12 @@ def index_in_use(request, model, workspace, setenv):
     return index
 
 
+@pytest.fixture(params=[7, pytest.param(1, marks=pytest.mark.long)], ids=["some", "all"])
+def boundaries(request):
+    """Numbered from 1. An odd stride falls before one commit and after the next."""
+    return enumerate(itertools.count(1, request.param), start=1)
+
+
 def deliver(server, workspace, event):
     """Whether the server acknowledged the event."""
     found = eventually(lambda: address_of(server) or not server.process.is_alive())
@@ -62,12 +68,12 @@ def has_an_answer(home):
         return bool(db.execute("SELECT 1 FROM effects WHERE node = 'completion'").fetchall())
 
 
-def test_she_replies_once_and_logs_once(workspace, model, home):
+def test_she_replies_once_and_logs_once(workspace, model, home, boundaries):
     asked_again = []
-    for boundary in itertools.count(1):
+    for number, boundary in boundaries:
         for file in home.glob("runs.db*"):
             file.unlink()
-        event = workspace.event(f"question {boundary}")
+        event = workspace.event(f"question {number}")
 
         was_killed, acknowledged = serve_until_done(boundary, workspace, event)
         had_an_answer, asked = has_an_answer(home), len(model.chats)
@@ -76,7 +82,7 @@ def test_she_replies_once_and_logs_once(workspace, model, home):
         if had_an_answer:
             asked_again.append(len(model.chats) > asked)
 
-        said = [f"question {n}" for n in range(1, boundary + 1)]
+        said = [f"question {n}" for n in range(1, number + 1)]
         assert statuses() == ["succeeded"]
         assert [post["text"] for post in workspace.posts] == [f"Re: {text}" for text in said]
         logged = Counter(row["message"] for row in rows("ConversationHistory"))
@@ -85,26 +91,26 @@ def test_she_replies_once_and_logs_once(workspace, model, home):
             break
 
     assert boundary > 20
-    assert len(asked_again) > 5 and not any(asked_again)
+    assert len(asked_again) > 2 and not any(asked_again)
 
 
-def test_she_stores_each_fact_once(model, index_in_use):
+def test_she_stores_each_fact_once(model, index_in_use, boundaries):
     lucy, wordings = load(CONVERSATION), itertools.count(1)
 
     def reworded(chat):
         """Asked again, a model would not use the same words."""
         return play_lucy(chat).replace("holds.", "holds" + " now" * next(wordings) + ".")
 
-    for boundary in itertools.count(1):
+    for number, boundary in boundaries:
         model.answer_with(play_lucy)
-        lucy.chat(f"Note that fact {boundary}a holds. Note that fact {boundary}b holds.")
+        lucy.chat(f"Note that fact {number}a holds. Note that fact {number}b holds.")
         model.answer_with(reworded)
 
         was_killed = Doomed(boundary, "run", DISTILL).wait() == KILLED
         assert cli("run", DISTILL).exit_code == 0
 
         stored = Counter(row["content"].split()[1] for row in rows("Memories"))
-        assert stored == {f"{n}{letter}": 1 for n in range(1, boundary + 1) for letter in "ab"}
+        assert stored == {f"{n}{letter}": 1 for n in range(1, number + 1) for letter in "ab"}
         assert all(row["synced"] for row in rows("Memories") + rows("ConversationHistory"))
         if index_in_use:
             assert len(index_in_use.vectors("memories")) == len(stored)

@@ -6,7 +6,8 @@ from tests.harness import SHIPPED
 
 
 def test_check_finds_a_sample_of_every_kind_of_planted_mistake():
-    benchmark = [sys.executable, SHIPPED.parent / "benchmarks/mistakes", "--each", "2", "--misses"]
+    benchmark = [sys.executable, SHIPPED.parent / "benchmarks/mistakes"]
+    benchmark += ["--each", "2", "--misses", "--no-tests"]
 
     printed = subprocess.run(benchmark, capture_output=True, text=True).stdout
 

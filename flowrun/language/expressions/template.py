@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 from jinja2 import TemplateSyntaxError, nodes
@@ -20,6 +21,7 @@ from flowrun.language.values import Html, Origin, Raw, Woven
 # value: a lone {{ … }} keeps its type. text: always text, or null. woven: text with its pieces.
 # body: a lone {{ … }} keeps its type, and anything else is woven.
 Mode = Literal["value", "text", "woven", "body", "condition"]
+_Finisher = Callable[[Iterator[Any]], Any]
 
 _PYTHON_KINDS = {
     "NoneType": "null",
@@ -61,36 +63,8 @@ class Template:
         """Raises `FlowError` with every mistake in the template."""
         self._scalar = scalar
         self._position = scalar.position
-        tree = parse(scalar, mode)
-        lone = lone_expression(tree)
-        if mode == "body":
-            mode = "value" if lone else "woven"
-        if lone:
-            tree.body = [nodes.Output([lone])]
-        elif mode == "condition":
-            bare = re.sub(r"\s*\{\{-?\s*|\s*-?\}\}\s*", " ", scalar.text).strip()
-            raise _refusal(
-                scalar,
-                "this condition is only partly an expression, so it would be text and always true",
-                "Write one expression, as in `a if b else c`."
-                if "{%" in bare
-                else f"Write it without braces: {bare}",
-            )
-        self._finish = _FINISHERS[mode, lone is not None]
-        rewriter = Rewriter(names, nullable, woven=mode == "woven")
-        tree = rewriter.rewrite(tree)
-        self.origin = rewriter.origin
-        if rewriter.mistakes:
-            raise FlowError(
-                [
-                    Problem(str(mistake), hint=mistake.hint, position=scalar.locate(mistake.word))
-                    for mistake in rewriter.mistakes
-                ]
-            )
-        try:
-            self._generate = sandbox.from_string(tree).root_render_func
-        except (TemplateSyntaxError, SyntaxError, RecursionError, MemoryError) as error:
-            raise _refusal(scalar, f"the expression cannot be compiled: {error}") from None
+        request = _Request(scalar.text, mode, tuple(names.items()), tuple(nullable), scalar)
+        self._generate, self._finish, self.origin = _compiled(request)
 
     def render(self, variables: Variables) -> Any:
         budget.limits = variables.limits
@@ -106,6 +80,50 @@ class Template:
             raise StepError(message, hint=hint, position=self._position) from error
         finally:
             budget.seed = None
+
+
+@dataclass(frozen=True)
+class _Request:
+    text: str
+    mode: Mode
+    names: tuple[tuple[str, Origin], ...]
+    nullable: tuple[str, ...]
+    scalar: Scalar = field(compare=False)  # only for placing a mistake, which is never cached
+
+
+# A flow is read again for each flow that calls it, and on each reload.
+@lru_cache(maxsize=4096)
+def _compiled(request: _Request) -> tuple[Callable[[Context], Iterator[Any]], _Finisher, Origin]:
+    scalar, mode = request.scalar, request.mode
+    tree = parse(scalar, mode)
+    lone = lone_expression(tree)
+    if mode == "body":
+        mode = "value" if lone else "woven"
+    if lone:
+        tree.body = [nodes.Output([lone])]
+    elif mode == "condition":
+        bare = re.sub(r"\s*\{\{-?\s*|\s*-?\}\}\s*", " ", scalar.text).strip()
+        raise _refusal(
+            scalar,
+            "this condition is only partly an expression, so it would be text and always true",
+            "Write one expression, as in `a if b else c`."
+            if "{%" in bare
+            else f"Write it without braces: {bare}",
+        )
+    finish = _FINISHERS[mode, lone is not None]
+    rewriter = Rewriter(dict(request.names), request.nullable, woven=mode == "woven")
+    tree = rewriter.rewrite(tree)
+    if rewriter.mistakes:
+        raise FlowError(
+            [
+                Problem(str(mistake), hint=mistake.hint, position=scalar.locate(mistake.word))
+                for mistake in rewriter.mistakes
+            ]
+        )
+    try:
+        return sandbox.from_string(tree).root_render_func, finish, rewriter.origin
+    except (TemplateSyntaxError, SyntaxError, RecursionError, MemoryError) as error:
+        raise _refusal(scalar, f"the expression cannot be compiled: {error}") from None
 
 
 def parse(scalar: Scalar, mode: Mode) -> nodes.Template:
@@ -203,7 +221,7 @@ def _lone_woven(pieces: Iterator[Any]) -> Woven | None:
     return None if woven.pieces == (None,) else woven
 
 
-_FINISHERS: dict[tuple[Mode, bool], Callable[[Iterator[Any]], Any]] = {
+_FINISHERS: dict[tuple[Mode, bool], _Finisher] = {
     ("value", True): _lone_value,
     ("value", False): _text,
     ("text", True): _lone_text,
