@@ -12,6 +12,7 @@ from flowrun.language.nodes import Answer, BatchNode, BatchOptions, Effect, Node
 from flowrun.language.values import to_json
 from flowrun.nodes.context import Context
 from flowrun.nodes.ranking import Matches
+from flowrun.review.options import Review
 from flowrun.services.keywords import DOCUMENTS_PER_WRITE, Document
 from flowrun.services.vectors.protocol import Match
 
@@ -19,6 +20,10 @@ from flowrun.services.vectors.protocol import Match
 class _OnIndex:
     needs: ClassVar[Sequence[str]] = ("keywords",)
     stays_inside: ClassVar[bool] = True
+
+    def review(self, step: Review) -> None:
+        if (option := step.get("namespace")) and option.shape.text:
+            step.findings.keyword_namespaces.append((option.shape.text, option.part))
 
 
 class NamespaceOptions(NodeOptions):

@@ -13,6 +13,7 @@ class Findings:
         self.step: str | None = None  # the id of the one under review
         # What expressions read of `inputs`, `settings` and `env`. A key of None is the whole.
         self.reads: dict[tuple[str, str | None], Position] = {}
+        self.keyword_namespaces: list[tuple[str, Part]] = []  # one for each step that names one
 
     def error(self, at: Part | Position, message: str, hint: str | None = None) -> None:
         """The step fails if a run reaches it, or can never do what it says."""

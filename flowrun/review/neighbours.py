@@ -1,6 +1,8 @@
 """What is wrong only between flows that are served, or set up, together."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 
 from flowrun.language.errors import Doubt, Problem
 from flowrun.language.loader import shown_path
@@ -15,6 +17,7 @@ def clashes(reviews: Sequence[FlowReview]) -> list[Problem]:
     _shared_paths(reviews, findings)
     _shared_names(reviews, findings)
     _column_types(reviews, findings)
+    _lone_namespaces(reviews, findings)
     return [*findings.problems, *(doubt for review in reviews for doubt in _unservable(review))]
 
 
@@ -64,6 +67,17 @@ def _column_types(reviews: Sequence[FlowReview], findings: Findings) -> None:
                         f'{shown_path(other.flow.path)} declares "{name}" of "{table}" as {kind}',
                         "Give it one type, or `flowrun setup` cannot take both flows.",
                     )
+
+
+def _lone_namespaces(reviews: Sequence[FlowReview], findings: Findings) -> None:
+    """No flow declares the keyword index's, so one is doubted if it is nearly another step's."""
+    named = [each for review in reviews for each in review.findings.keyword_namespaces]
+    counts = Counter(name for name, _ in named)
+    for name, at in named:
+        nearest = get_close_matches(name, counts.keys() - {name}, n=1, cutoff=0.8)
+        if counts[name] == 1 and nearest:
+            message = f'no other step uses the namespace "{name}"'
+            findings.warn(at, message, f'Did you mean "{nearest[0]}"?')
 
 
 def _unservable(review: FlowReview) -> Iterator[Doubt]:

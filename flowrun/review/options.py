@@ -92,6 +92,7 @@ class Review:
     ) -> None:
         self.flow, self.part = walker.flow, part
         self.error, self.warn = scope.findings.error, scope.findings.warn
+        self.findings = scope.findings
         self.output_of = walker.output_of
         self._walker, self._model, self._scope = walker, model, scope
         self._fields = option_fields(model)

@@ -17,6 +17,7 @@ _BARE = re.compile(_PATH)
 # As in Python, JavaScript and the shell, or with the first brace lost.
 _IN_OTHER_BRACES = re.compile(rf"(?<!\{{)\$?\{{ *{_PATH} *\}}+")
 _UNOPENED = re.compile(rf"{_PATH} *\}}\}}")
+_HALF_OPENED = re.compile(rf"\{{ +{_PATH} [^{{}}]*\}}\}}")
 _EXPRESSIONS = re.compile(r"\{\{.*?\}\}|\{%.*?%\}|\{#.*?#\}", re.DOTALL)
 _HOLD_SECRETS = ("token", "github", "stripe", "slack", "secret", "bearer", "password")
 _HOLD_DOTTED_NAMES = (".type", ".event", ".kind", ".action")
@@ -45,7 +46,7 @@ def review_text(scalar: Scalar, key: str, kinds: list[Any], scope: Scope) -> Non
         return
     outside = _EXPRESSIONS.sub("\n", text)
     # In a formula, braces name a field.
-    patterns = (_UNOPENED,) if key == "formula" else (_IN_OTHER_BRACES, _UNOPENED)
+    patterns = (_UNOPENED,) if key == "formula" else (_IN_OTHER_BRACES, _UNOPENED, _HALF_OPENED)
     found = next((m for p in patterns for m in p.finditer(outside) if _is_value(m, scope)), None)
     if not found and not is_template(text) and (bare := _BARE.fullmatch(text.strip())):
         is_word = not (bare["keys"] or bare["filter"])

@@ -12,6 +12,7 @@ from tests.review.flows import LINE, found_in, value
         ("reply: words", '"{{ words }}"'),
         ("log: 'Hello, {trigger.user}'", '"{{ trigger.user }}"'),
         ("log: 'Got ${words} and {{ now }}'", '"{{ words }}"'),
+        ("log: \"{ words or 'none' }}\"", '"{{ words }}"'),
         ("log: '={{ words }}'", "Remove it"),
         (value("page.staus | default(0)"), '"status"'),
         (value("wrods is defined"), '"words"'),
@@ -24,6 +25,11 @@ from tests.review.flows import LINE, found_in, value
         ("airtable.search: {table: Any, formula: 'LOWR({a})'}", '"LOWER"'),
         ("airtable.create: {table: Tickets, fields: {hours: '{{ words }}'}}", "| int"),
         ("vector.delete: {namespace: note, ids: a}", '"notes"'),
+        (
+            "keyword.search: {namespace: note, text: a}"
+            + "\n  - keyword.delete: {namespace: notes, ids: a}" * 2,
+            '"notes"',
+        ),
         ("completion: {prompt: x, schema: {type: object, requierd: []}}", '"required"'),
         ("completion: {prompt: x, schema: {properties: {name: {}}, required: [nmae]}}", '"name"'),
         ("http: {url: 'https://a.example', json: '{\"a\": 1}'}", "`body`"),
