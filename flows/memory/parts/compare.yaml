@@ -5,7 +5,7 @@ inputs:
   known: {type: array, description: The same for the current facts.}
 
 settings:
-  alike_from: 0.5 # the cosine below which two facts are not worth comparing
+  alike_from: 0.35 # the cosine below which two facts are not compared. Two homes can be as far apart as 0.4.
   repeats_from: 0.8
   pairs_per_fact: 2
   pairs_per_prompt: 10
