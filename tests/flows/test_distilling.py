@@ -142,6 +142,17 @@ def test_m1_two_machines_that_store_one_fact_at_once_leave_one(base, index, tmp_
     assert (current(), len(index.vectors("memories"))) == (["Ada prefers window seats."], 1)
 
 
+@pytest.mark.models
+def test_a_move_is_a_correction_though_the_default_embeddings_find_it_far_off(setenv):
+    setenv(FLOWRUN_EMBED_MODEL="local")
+    tell("u", "Note that Owner lives in Lyon.")
+    distil()
+    tell("u", "Note that Owner lives in Malmo with two cats and a rowing boat.", day="2026-03-09")
+    distil()
+
+    assert past() == ["Owner lives in Lyon."]
+
+
 @pytest.mark.parametrize("failing", range(6))
 def test_m2_a_failure_half_way_never_leaves_neither_town(failing, model, base, index):
     cli("setup", SHIPPED)
