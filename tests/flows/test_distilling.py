@@ -143,14 +143,15 @@ def test_m1_two_machines_that_store_one_fact_at_once_leave_one(base, index, tmp_
 
 
 @pytest.mark.models
-def test_a_move_is_a_correction_though_the_default_embeddings_find_it_far_off(setenv):
+def test_a_move_is_a_correction_though_the_default_embeddings_find_it_far_off(setenv, model):
     setenv(FLOWRUN_EMBED_MODEL="local")
-    tell("u", "Note that Owner lives in Lyon.")
+    tell("u", "Note that Owner lives in Lyon.", "Note that Owner grows tomatoes.")
     distil()
     tell("u", "Note that Owner lives in Malmo with two cats and a rowing boat.", day="2026-03-09")
     distil()
 
     assert past() == ["Owner lives in Lyon."]
+    assert not any("Earlier: Owner grows" in prompt_of(chat) for chat in model.chats)
 
 
 @pytest.mark.parametrize("failing", range(6))

@@ -5,7 +5,8 @@ inputs:
   known: {type: array, description: The same for the current facts.}
 
 settings:
-  alike_from: 0.35 # the cosine below which two facts are not compared. Two homes can be as far apart as 0.4.
+  alike_from: 0.5 # the cosine below which two facts are not worth comparing
+  related_from: 0.35 # the same, if they share a word that is no name, as two homes do
   repeats_from: 0.8
   pairs_per_fact: 2
   pairs_per_prompt: 10
@@ -24,6 +25,9 @@ steps:
       steps:
         - id: place
           set: "{{ inputs.known | length + loop.index0 }}"
+        - id: words
+          set: >-
+            {{ fact.content | regex_replace('\\b\\p{Lu}\\w*', '') | keywords }}
         - id: others
           aggregator:
             over: "{{ facts[:place] }}"
@@ -31,13 +35,16 @@ steps:
             where: item.ref != fact.ref and item.sources != fact.sources
             value:
               likeness: "{{ meanings[place] | cosine(meanings[loop.index0]) }}"
+              shares_a_word: "{{ item.content | keywords | select('in', words) | length > 0 }}"
               new: "{{ fact }}"
               other: "{{ item }}"
               earlier: "{{ item if item.order <= fact.order else fact }}"
               later: "{{ fact if item.order <= fact.order else item }}"
-      collect: >-
-        {{ (others | selectattr('likeness', 'ge', settings.alike_from)
-                   | sort(true, attribute='likeness'))[:settings.pairs_per_fact] }}
+        - id: alike
+          aggregator:
+            over: "{{ others }}"
+            where: item.likeness >= (settings.related_from if item.shares_a_word else settings.alike_from)
+      collect: "{{ (alike | sort(true, attribute='likeness'))[:settings.pairs_per_fact] }}"
 
   - id: measured # a fact with a name or a number that the other lacks is no repeat, whatever the model says
     aggregator:
