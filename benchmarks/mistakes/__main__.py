@@ -18,7 +18,7 @@ from typing import Any
 import yaml
 from click.testing import CliRunner
 from kinds import KINDS, UNDECLARED_KINDS, Kind
-from places import Mistake, Source
+from places import Mistake, Source, meaning_of
 
 from flowrun.cli import main as flowrun
 
@@ -48,7 +48,7 @@ def drawn(kind: Kind, good: list[Source], random: Random, most: int) -> list[Mis
 
 def changes_meaning(mistake: Mistake, source: Source) -> bool:
     try:
-        return not source.entries or yaml.safe_load(mistake.text) != yaml.safe_load(source.text)
+        return not source.entries or meaning_of(mistake.text) != source.meaning
     except yaml.YAMLError:
         return True
 

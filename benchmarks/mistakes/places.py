@@ -41,10 +41,19 @@ class Mistake:
     after: str
 
 
+def meaning_of(text: str) -> Any:
+    # Every candidate is parsed, and they are thousands: the pure Python loader takes minutes.
+    return yaml.load(text, Loader=yaml.CSafeLoader)
+
+
 @dataclass(frozen=True)
 class Source:
     file: Path
     text: str
+
+    @cached_property
+    def meaning(self) -> Any:
+        return meaning_of(self.text)
 
     @cached_property
     def entries(self) -> list[Entry]:
